@@ -1,0 +1,13 @@
+# One library a folder, from all of its sources. Each may use only the layers before it.
+function(torcc_layer name)
+  file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+  add_library(torcc_${name} STATIC ${sources})
+  target_include_directories(torcc_${name} PUBLIC ${PROJECT_SOURCE_DIR}/lib)
+  target_link_libraries(torcc_${name} ${ARGN})
+endfunction()
+
+foreach(layer core kernel comm tensor plan store engine io methods orbitals job)
+  if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${layer}/CMakeLists.txt)
+    add_subdirectory(${layer})
+  endif()
+endforeach()

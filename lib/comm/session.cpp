@@ -1,0 +1,37 @@
+#include "comm/session.hpp"
+
+#include <mpi.h>
+
+#include <chrono>
+
+#include "comm/world.hpp"
+
+namespace torcc {
+
+MpiSession::MpiSession() {
+  int provided = 0;
+  MPI_Init_thread(nullptr, nullptr, MPI_THREAD_MULTIPLE, &provided);
+  if (World().nodes() == 1) return;
+  if (provided != MPI_THREAD_MULTIPLE) {
+    fail(Status::failed, "this MPI lacks MPI_THREAD_MULTIPLE, which torcc needs to run on several nodes");
+  }
+  MPI_Comm idle = MPI_COMM_NULL;  // Probing a one-rank communicator makes no progress.
+  MPI_Comm_dup(MPI_COMM_WORLD, &idle);
+  progress_ = std::thread([this, idle]() mutable {
+    while (!ending_) {
+      int found = 0;
+      MPI_Iprobe(MPI_ANY_SOURCE, MPI_ANY_TAG, idle, &found, MPI_STATUS_IGNORE);
+      std::this_thread::sleep_for(std::chrono::microseconds(200));
+    }
+    MPI_Comm_free(&idle);
+  });
+}
+
+MpiSession::~MpiSession() {
+  World().barrier();
+  ending_ = true;
+  if (progress_.joinable()) progress_.join();
+  MPI_Finalize();
+}
+
+}  // namespace torcc

@@ -1,0 +1,1 @@
+torcc_layer(core PUBLIC fmt::fmt)

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+
+#include "comm/world.hpp"
+#include "plan/machine.hpp"
+#include "tensor/engine.hpp"
+
+namespace torcc {
+
+/// What one equation line has cost so far, in all its runs.
+struct LineProfile {
+  std::string program, text;
+  Size runs = 0;
+  double seconds = 0;       ///< On the slowest rank, waiting included.
+  double flops = 0;         ///< Over all ranks.
+  double remote_bytes = 0;  ///< Over all ranks.
+};
+
+struct Profile {
+  /// Programs recorded outside the stage have one entry each, with no text.
+  std::vector<LineProfile> lines;
+  /// For each rank, the time in programs less the time that it waited for others.
+  std::vector<double> busy_seconds;
+};
+
+/// The engine that spreads blocks over all ranks, pulls operands with one-sided MPI and multiplies with local BLAS.
+/// Destroying it is collective.
+class BlockEngine final : public Engine {
+ public:
+  /// `should_stop` is polled during interruptible programs. It must be cheap and must not communicate.
+  BlockEngine(const World& world, const Machine& machine, std::function<bool()> should_stop = {});
+  ~BlockEngine() override;
+
+  void enter(const Stage& stage) override;
+  void run(const Program& program, Precision precision) override;
+  void read(const Tensor& tensor, const Box& box, std::span<double> values) override;
+  void write(const Tensor& tensor, const Box& box, std::span<const double> values) override;
+  void synchronize() override;
+  std::vector<Element> largest(const Tensor& tensor, int count) override;
+  double flops() override;
+
+  [[nodiscard]] Profile profile() const;
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace torcc

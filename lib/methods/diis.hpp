@@ -1,0 +1,38 @@
+#pragma once
+
+#include "methods/hamiltonian.hpp"
+#include "tensor/engine.hpp"
+
+namespace torcc {
+
+/// Pulay's extrapolation over the latest amplitudes and the steps that led to them.
+class Diis {
+ public:
+  struct Entry {
+    Amplitudes amplitudes, step;
+  };
+
+  Diis(const Spaces& spaces, int capacity, Precision step_precision);
+  /// What a stage must hold for it.
+  [[nodiscard]] std::vector<Tensor> tensors() const;
+
+  /// Moves `amplitudes` by `step`, then to the best combination of the entries. Returns the step's 2-norm.
+  double advance(Engine& engine, const Amplitudes& amplitudes, const Amplitudes& step);
+
+  /// The entries in use, oldest first.
+  [[nodiscard]] std::vector<Entry> entries() const;
+  /// For a restart: puts up to `count` entries in use and returns them, oldest first, for the caller to write.
+  std::vector<Entry> restore(int count);
+
+ private:
+  Letters letters_;
+  bool spin_orbitals_;
+  std::vector<Entry> entries_;  ///< Those in use come first, oldest first.
+  int used_ = 0;
+  std::vector<std::vector<double>> overlaps_;  ///< Lower triangle; rows that are missing are computed when needed.
+};
+
+/// Weights that sum to 1 and minimise the norm of the combined step. Old entries that make the system singular get 0.
+std::vector<double> diis_weights(const std::vector<std::vector<double>>& overlaps);
+
+}  // namespace torcc

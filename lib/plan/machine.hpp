@@ -1,0 +1,14 @@
+#pragma once
+
+#include "core/size.hpp"
+
+namespace torcc {
+
+/// What a plan is made for.
+struct Machine {
+  int ranks = 1, ranks_per_node = 1;
+  /// For each rank's tensors and buffers, a stage's own bytes included: the process itself is not counted.
+  Size bytes_per_rank = Size{1} << 30;
+};
+
+}  // namespace torcc

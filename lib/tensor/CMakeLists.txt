@@ -1,0 +1,1 @@
+torcc_layer(tensor PUBLIC torcc_core)
