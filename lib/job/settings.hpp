@@ -1,0 +1,34 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <optional>
+#include <string>
+
+#include "methods/ccsd.hpp"
+
+namespace torcc {
+
+enum class Method { mp2, ccsd, ccsd_t };
+
+/// A job's keys, validated. Paths are as the process can open them, and durations are in seconds.
+struct Settings {
+  std::filesystem::path job, integrals, results;
+  std::optional<std::filesystem::path> checkpoint;  ///< Nothing if off.
+  std::optional<std::filesystem::path> guess;
+
+  Method method = Method::ccsd;
+  std::optional<int> frozen_core = 0;  ///< Nothing for auto.
+  std::string occupation;
+  bool symmetry = true;
+  CcsdSettings ccsd;             ///< Its DIIS size is not the key's.
+  std::optional<int> diis_size;  ///< Nothing leaves it to the plan.
+  std::optional<double> fno_threshold;
+  double triples_error = 0;
+  std::uint64_t seed = 1;
+
+  std::optional<Size> memory;
+  std::optional<double> walltime, checkpoint_interval;
+};
+
+}  // namespace torcc
