@@ -8,11 +8,15 @@
 #include <vector>
 
 #include "comm/world.hpp"
+#include "core/log.hpp"
 #include "core/matrix.hpp"
 
 namespace torcc {
 
 enum class Reference { rhf, uhf, rohf };
+
+/// "rhf", "uhf" or "rohf".
+const char* name_of(Reference reference);
 
 /// One spin's orbitals, in the file's order.
 struct SpinOrbitals {
@@ -26,6 +30,7 @@ struct IntegralsHeader {
   Reference reference = Reference::rhf;
   double reference_energy = 0;
   std::string approximation;
+  std::string origin;  ///< For the log: how an imported file's determinant was found. Otherwise empty.
   std::optional<int> core_orbitals;
   Size orbitals = 0, auxiliary = 0;
   std::vector<SpinOrbitals> spins;  ///< Alpha, then beta unless the reference is RHF.
@@ -47,9 +52,21 @@ class Integrals {
   [[nodiscard]] virtual Size resident_bytes() const = 0;
 };
 
-/// Collective. Opens a Hamiltonian file, reading no large array, or imports an FCIDUMP or TREXIO file. `occupation`
-/// is the job key's text, or empty.
+enum class FileKind { hamiltonian, fcidump, trexio, checkpoint };
+
+/// Not collective. Goes by the content, not the name. A file of no known kind, or no file, is bad input.
+FileKind kind_of_file(const std::filesystem::path& path);
+
+/// Collective, as is destroying the result. Opens a Hamiltonian file, reading no large array, or imports an FCIDUMP or
+/// TREXIO file. `occupation` is the job key's text, or empty. An import takes at most `memory` bytes on the root, or
+/// by default what its node has.
 std::unique_ptr<Integrals> open_integrals(const World& world, const std::filesystem::path& path,
-                                          const std::string& occupation);
+                                          const std::string& occupation, std::optional<Size> memory = std::nullopt);
+
+/// Collective. Writes a Hamiltonian file, atomically. It replaces no other kind of file.
+void write_hamiltonian(const World& world, const Integrals& integrals, const std::filesystem::path& path);
+
+/// Collective. Describes the Hamiltonian in the log, and verifies every factor.
+void inspect_integrals(const World& world, const Integrals& integrals, const Log& log);
 
 }  // namespace torcc
