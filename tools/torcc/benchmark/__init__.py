@@ -1,0 +1,1 @@
+"""torcc-benchmark: times whole torcc jobs beside other programs."""

@@ -1,0 +1,1 @@
+"""torcc-report: one HTML page from results files."""
