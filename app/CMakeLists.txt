@@ -1,0 +1,3 @@
+add_executable(torcc main.cpp)
+target_link_libraries(torcc PRIVATE torcc_job)
+install(TARGETS torcc)

@@ -5,9 +5,10 @@
 #include <algorithm>
 #include <array>
 #include <cctype>
-#include <charconv>
 #include <cmath>
 #include <utility>
+
+#include "core/number.hpp"
 
 namespace torcc {
 namespace {
@@ -82,16 +83,6 @@ std::pair<std::string, int> scaled(double value, double base) {
 }
 
 }  // namespace
-
-std::optional<double> parse_real(std::string_view text) {
-  std::string digits = lower_case(text.substr(text.starts_with('+') && !text.starts_with("+-") ? 1 : 0));
-  std::ranges::replace(digits, 'd', 'e');
-  double value = 0;
-  const char* end = digits.data() + digits.size();
-  const auto [stop, error] = std::from_chars(digits.data(), end, value);
-  if (error != std::errc() || stop != end || !std::isfinite(value)) return std::nullopt;
-  return value;
-}
 
 std::optional<Size> parse_bytes(std::string_view text) {
   const std::string lower = lower_case(text);

@@ -10,8 +10,6 @@ namespace torcc {
 
 // The parsers ignore letter case and give nothing for text that is not wholly of their form.
 
-/// A finite number, also in Fortran's spelling: "1e-8", "1d-8", "+0.5".
-std::optional<double> parse_real(std::string_view text);
 /// "600MiB", "1.5 GB", or "4G", which is binary as in Slurm. A bare number is ambiguous and gives nothing.
 std::optional<Size> parse_bytes(std::string_view text);
 /// Seconds from "90s", "30m", "1.5h", "1h30m", "2d", "12:00:00" or "1-12:00:00". Bare numbers but 0, and "12:30", are

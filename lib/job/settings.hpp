@@ -6,10 +6,13 @@
 #include <string>
 
 #include "methods/ccsd.hpp"
+#include "orbitals/orbitals.hpp"
 
 namespace torcc {
 
 enum class Method { mp2, ccsd, ccsd_t };
+/// As the `method` key spells it.
+const char* name_of(Method method);
 
 /// A job's keys, validated. Paths are as the process can open them, and durations are in seconds.
 struct Settings {
@@ -18,12 +21,10 @@ struct Settings {
   std::optional<std::filesystem::path> guess;
 
   Method method = Method::ccsd;
-  std::optional<int> frozen_core = 0;  ///< Nothing for auto.
   std::string occupation;
-  bool symmetry = true;
+  OrbitalSettings orbitals;
   CcsdSettings ccsd;             ///< Its DIIS size is not the key's.
   std::optional<int> diis_size;  ///< Nothing leaves it to the plan.
-  std::optional<double> fno_threshold;
   double triples_error = 0;
   std::uint64_t seed = 1;
 

@@ -1,0 +1,168 @@
+#include "job/report.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <boost/algorithm/string/case_conv.hpp>
+#include <numeric>
+
+#include "core/units.hpp"
+#include "job/signals.hpp"
+#include "kernel/blas_info.hpp"
+
+namespace torcc {
+namespace {
+
+std::string counted(Size count, std::string_view noun) {
+  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+}
+double gflops(double flops, double seconds) { return seconds > 0 ? flops / seconds * 1e-9 : 0; }
+void item(const Log& log, std::string_view label, std::string_view text) { log("  {:<14}{}", label, text); }
+
+void log_profile(const Log& log, const Profile& profile) {
+  double total = 0;
+  for (const LineProfile& line : profile.lines) total += line.seconds;
+  if (total == 0) return;
+  log("\nProfile (lines above 0.5% of the time; the results file has all)");
+  log("  {:>9} {:>6} {:>5} {:>8} {:>10}  {}", "seconds", "share", "runs", "GFlop/s", "moved", "line");
+  for (const LineProfile& line : profile.lines) {
+    if (line.seconds < 0.005 * total) continue;
+    log("  {:9.3f} {:5.1f}% {:5} {:8.1f} {:>10}  {}{}{}", line.seconds, 100 * line.seconds / total, line.runs,
+        gflops(line.flops, line.seconds), format_bytes(line.remote_bytes), line.program, line.text.empty() ? "" : ": ",
+        line.text);
+  }
+  if (profile.busy_seconds.size() < 2) return;
+  const auto [least, most] = std::ranges::minmax(profile.busy_seconds);
+  log("  The ranks were busy for between {} and {}.", format_duration(least), format_duration(most));
+}
+
+void log_stages(const Log& log, const Results& results) {
+  log("\nTime");
+  for (const StageCost& stage : results.stages) {
+    log("  {:<24}{:>12} {:>12} {:9.1f} GFlop/s", stage.name, format_duration(stage.seconds),
+        format_count(stage.flops, "Flop"), gflops(stage.flops, stage.seconds));
+  }
+  if (results.checkpoints && results.checkpoints->writes > 0) {
+    log("  {:<24}{:>12} {:>12}", "of these, " + counted(results.checkpoints->writes, "save"),
+        format_duration(results.checkpoints->write_seconds), format_bytes(results.checkpoints->bytes_written));
+  }
+  log("  {:<24}{:>12}", "whole job", format_duration(process_seconds()));
+}
+
+void log_diagnostics(const Log& log, const NamedDiagnostics& diagnostics, Reference reference) {
+  log("\nDiagnostics\n  T1 {:.5f}    D1 {:.5f}", diagnostics.t1, diagnostics.d1);
+  if (reference == Reference::rhf && (diagnostics.t1 > 0.02 || diagnostics.d1 > 0.05)) {
+    log("  T1 above 0.02 or D1 above 0.05 suggests that one determinant is a poor reference.");
+  }
+  for (const auto* amplitudes : {&diagnostics.largest_singles, &diagnostics.largest_doubles}) {
+    if (amplitudes->empty()) continue;
+    log("  Largest {}", amplitudes == &diagnostics.largest_singles ? "singles" : "doubles");
+    for (const NamedAmplitude& amplitude : *amplitudes) {
+      log("    {:10.6f}   {} -> {}", amplitude.value, fmt::join(amplitude.occupied, " "),
+          fmt::join(amplitude.virtuals, " "));
+    }
+  }
+}
+
+void energy(const Log& log, std::string_view label, double value) { log("  {:<34}{:20.10f}", label, value); }
+
+void log_method(const Log& log, const std::string& method, const CorrelationEnergy& parts, double reference) {
+  energy(log, method + " correlation", parts.total());
+  energy(log, "  same spin", parts.same_spin);
+  energy(log, "  opposite spin", parts.opposite_spin);
+  if (std::abs(parts.singles) >= 5e-11) energy(log, "  singles", parts.singles);
+  energy(log, method + " total", reference + parts.total());
+}
+
+void log_energies(const Log& log, const Results& results) {
+  const ProblemFacts& problem = *results.problem;
+  log("\nEnergies in Eh{}", problem.approximation.empty() ? "" : " (" + problem.approximation + ")");
+  energy(log, "Reference", problem.reference_energy);
+  if (results.natural_orbital_correction) {
+    energy(log, "Dropped orbitals, included below", *results.natural_orbital_correction);
+  }
+  log_method(log, "MP2", *results.mp2, problem.reference_energy);
+  if (results.ccsd) log_method(log, "CCSD", *results.ccsd, problem.reference_energy);
+  if (!results.triples) return;
+  energy(log, "(T) correction", results.triples->value);
+  if (results.triples->standard_error > 0) energy(log, "  standard error", results.triples->standard_error);
+  energy(log, "CCSD(T) correlation", results.ccsd->total() + results.triples->value);
+  energy(log, "CCSD(T) total", results.total_energy());
+}
+
+}  // namespace
+
+void log_setup(const Log& log, const Settings& settings, const Resources& resources) {
+  log("torcc {}: {} for {}\n\nSet-up", version(), boost::to_upper_copy(std::string(name_of(settings.method))),
+      settings.job.string());
+  item(log, "Layout",
+       fmt::format("{} of {} on {}{}", counted(resources.ranks, "rank"), counted(resources.threads, "thread"),
+                   counted(resources.nodes, "node"),
+                   resources.oversubscribed ? "; that is more threads than cores, which is slow" : ""));
+  item(log, "BLAS", fmt::format("{}: {:.0f} GFlop/s a rank in fp64", blas_name(), resources.gemm_rate * 1e-9));
+  if (settings.method != Method::mp2) {
+    item(log, "Precision", settings.ccsd.mixed ? "mixed: fp32 products, ending on an fp64 residual" : "double");
+    item(log, "Convergence",
+         fmt::format(
+             "energy to {:g} Eh and residual to {:g} in at most {}{}", settings.ccsd.energy_tolerance,
+             settings.ccsd.amplitude_tolerance, counted(settings.ccsd.max_iterations, "iteration"),
+             settings.ccsd.level_shift > 0 ? fmt::format(", shifted by {:g} Eh", settings.ccsd.level_shift) : ""));
+  }
+  item(log, "Checkpoint", settings.checkpoint ? settings.checkpoint->string() : "off");
+  item(log, "Results", settings.results.string());
+  item(log, "Integrals", settings.integrals.string());
+}
+
+void log_problem(const Log& log, const IntegralsHeader& header, const std::vector<std::string>& description) {
+  log("\nOrbitals");
+  if (!header.origin.empty()) log("  {}", header.origin);
+  for (const std::string& line : description) log("  {}", line);
+}
+
+void log_plan(const Log& log, const JobPlan& plan, const Resources& resources) {
+  log("\nPlan\n  {:<24}{:>12} {:>12} {:>12} {:>12} {:>12}", "stage", "memory/node", "at least", "operations", "moved",
+      "time");
+  const auto row = [&](std::string_view name, Size bytes, Size floor_bytes, const Work& work, double seconds) {
+    log("  {:<24}{:>12} {:>12} {:>12} {:>12} {:>12}", name, format_bytes(bytes), format_bytes(floor_bytes),
+        format_count(work.flops, "Flop"), format_bytes(work.remote_bytes), format_duration(seconds));
+  };
+  for (const PlannedStage& stage : plan.stages)
+    row(stage.name, stage.bytes, stage.floor_bytes, stage.work, stage.seconds);
+  row("whole job", plan.bytes(), plan.floor_bytes(), plan.work(), plan.seconds());
+  log("  The ceiling is {} a node, from {}.", format_bytes(resources.memory), resources.memory_source);
+  if (resources.shared_memory) log("  /dev/shm has room for {} of tensors.", format_bytes(*resources.shared_memory));
+  if (const PlannedStage* ccsd = plan.find(ccsd_stage); ccsd != nullptr && plan.fits()) {
+    log("  CCSD keeps {} and {:.0f}% of the ladder integrals; {} iterations of {} are assumed.",
+        counted(plan.diis_size, "DIIS vector"), 100 * ccsd->stored_share, JobPlan::assumed_iterations,
+        format_count(plan.iteration.flops, "Flop"));
+  }
+}
+
+void log_iteration_heading(const Log& log) {
+  log("\nCCSD\n  {:>4} {:>18} {:>10} {:>9} {:>5} {:>9} {:>8} {:>12}", "iter", "correlation/Eh", "change", "residual",
+      "bits", "seconds", "GFlop/s", "time left");
+}
+
+void log_iteration(const Log& log, const std::vector<Iteration>& history, const CcsdSettings& settings) {
+  const Iteration& last = history.back();
+  const std::optional<int> left = iterations_left(history, settings);
+  log("  {:4} {:18.10f} {:10.2e} {:9.2e} {:5} {:9.2f} {:8.1f} {:>12}", history.size(), last.energy, last.energy_change,
+      last.step_norm, 8 * width(last.precision), last.seconds, gflops(last.flops, last.seconds),
+      left ? format_duration(*left * last.seconds) : "");
+}
+
+void log_triples(const Log& log, const TripleStatus& status) {
+  log("  {:5.1f}% {:18.10f} Eh{} {:8.1f} GFlop/s{}", 100 * status.fraction, status.value,
+      status.standard_error > 0 ? fmt::format(" +- {:.1e}", status.standard_error) : "",
+      gflops(status.flops, status.seconds),
+      status.finished ? "" : ", " + format_duration(status.seconds_left) + " left");
+}
+
+void log_summary(const Log& log, const Results& results) {
+  if (results.profile) log_profile(log, *results.profile);
+  log_stages(log, results);
+  if (results.diagnostics) log_diagnostics(log, *results.diagnostics, results.problem->reference);
+  log_energies(log, results);
+}
+
+}  // namespace torcc

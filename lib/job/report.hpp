@@ -1,0 +1,21 @@
+#pragma once
+
+#include "core/log.hpp"
+#include "job/results.hpp"
+
+namespace torcc {
+
+// The sections of the log, in their order.
+
+void log_setup(const Log& log, const Settings& settings, const Resources& resources);
+/// `description` is the Loader's.
+void log_problem(const Log& log, const IntegralsHeader& header, const std::vector<std::string>& description);
+void log_plan(const Log& log, const JobPlan& plan, const Resources& resources);
+void log_iteration_heading(const Log& log);
+/// The last of `history`.
+void log_iteration(const Log& log, const std::vector<Iteration>& history, const CcsdSettings& settings);
+void log_triples(const Log& log, const TripleStatus& status);
+/// The profile, the diagnostics and the energies of a finished job.
+void log_summary(const Log& log, const Results& results);
+
+}  // namespace torcc

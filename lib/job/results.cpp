@@ -1,0 +1,259 @@
+#include "job/results.hpp"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstring>
+#include <fstream>
+#include <nlohmann/json.hpp>
+#include <set>
+
+#include "job/signals.hpp"
+#include "kernel/blas_info.hpp"
+
+namespace torcc {
+namespace {
+
+namespace fs = std::filesystem;
+using Json = nlohmann::ordered_json;
+
+template <class Item, class Convert>
+Json list_of(const std::vector<Item>& items, Convert convert) {
+  Json list = Json::array();
+  for (const Item& item : items) list.push_back(convert(item));
+  return list;
+}
+
+void add_energies(Json& properties, const std::string& method, const CorrelationEnergy& energy, double reference) {
+  properties[method + "_same_spin_correlation_energy"] = energy.same_spin;
+  properties[method + "_opposite_spin_correlation_energy"] = energy.opposite_spin;
+  properties[method + "_singles_energy"] = energy.singles;
+  properties[method + "_correlation_energy"] = energy.total();
+  properties[method + "_total_energy"] = reference + energy.total();
+}
+
+Json properties_of(const Results& results) {
+  if (!results.problem) return Json::object();
+  const ProblemFacts& problem = *results.problem;
+  Json properties{{"calcinfo_nmo", problem.orbitals},
+                  {"calcinfo_nalpha", problem.alpha_electrons},
+                  {"calcinfo_nbeta", problem.beta_electrons},
+                  {"scf_total_energy", problem.reference_energy}};
+  if (results.mp2) add_energies(properties, "mp2", *results.mp2, problem.reference_energy);
+  if (results.ccsd) add_energies(properties, "ccsd", *results.ccsd, problem.reference_energy);
+  if (results.ccsd || !results.history.empty()) properties["ccsd_iterations"] = results.history.size();
+  if (results.triples && results.triples->finished) {
+    properties["ccsd_prt_pr_correlation_energy"] = results.ccsd->total() + results.triples->value;
+    properties["ccsd_prt_pr_total_energy"] = results.total_energy();
+  }
+  return properties;
+}
+
+void add_resources(Json& extras, const Resources& resources, const Settings& settings) {
+  extras.update({{"ranks", resources.ranks},
+                 {"nodes", resources.nodes},
+                 {"threads", resources.threads},
+                 {"backend", "rma"},
+                 {"storage", "memory"},
+                 {"device", "cpu"},
+                 {"precision", settings.ccsd.mixed && settings.method != Method::mp2 ? "mixed" : "double"},
+                 {"torus", "none"},
+                 {"blas", {{"kernel", blas_name()}, {"gflops", resources.gemm_rate * 1e-9}}},
+                 {"memory_limit_bytes", resources.memory}});
+}
+
+void add_problem(Json& extras, const ProblemFacts& problem) {
+  extras["reference"] = name_of(problem.reference);
+  if (!problem.approximation.empty()) extras["approximation"] = problem.approximation;
+  extras["orbitals"] = {{"frozen", problem.frozen},
+                        {"occupied", problem.occupied},
+                        {"virtual", problem.virtuals},
+                        {"auxiliary", problem.auxiliary},
+                        {"irreps", problem.irreps}};
+}
+
+void add_plan(Json& extras, const JobPlan& plan, std::optional<int> fewest_nodes) {
+  extras["memory_planned_bytes"] = plan.bytes();
+  Json figures{{"flops", plan.work().flops}, {"remote_bytes", plan.work().remote_bytes}, {"seconds", plan.seconds()}};
+  if (plan.find(ccsd_stage) != nullptr) {
+    extras["diis_size"] = plan.diis_size;
+    figures.update({{"assumed_iterations", JobPlan::assumed_iterations},
+                    {"iteration_flops", plan.iteration.flops},
+                    {"iteration_remote_bytes", plan.iteration.remote_bytes}});
+  }
+  if (fewest_nodes) figures["fewest_nodes"] = *fewest_nodes;
+  figures["stages"] = list_of(plan.stages, [](const PlannedStage& stage) {
+    return Json{{"name", stage.name},
+                {"memory_bytes", stage.bytes},
+                {"floor_bytes", stage.floor_bytes},
+                {"stored_share", stage.stored_share},
+                {"flops", stage.work.flops},
+                {"remote_bytes", stage.work.remote_bytes}};
+  });
+  extras["plan"] = figures;
+}
+
+void add_progress(Json& extras, const Results& results) {
+  const TripleStatus triples = results.triples.value_or(TripleStatus{});
+  extras.update({{"resumed_iterations", results.resumed_iterations},
+                 {"resumed_triples_fraction", triples.resumed_fraction},
+                 {"triples_error", triples.standard_error}});
+  if (results.natural_orbital_correction) extras["natural_orbital_correction"] = *results.natural_orbital_correction;
+  extras["iterations"] = list_of(results.history, [](const Iteration& iteration) {
+    return Json{
+        {"energy", iteration.energy},      {"energy_change", iteration.energy_change},
+        {"residual", iteration.step_norm}, {"precision", iteration.precision == Precision::fp32 ? "fp32" : "fp64"},
+        {"seconds", iteration.seconds},    {"flops", iteration.flops}};
+  });
+}
+
+Json diagnostics_of(const NamedDiagnostics& diagnostics) {
+  const auto convert = [](const NamedAmplitude& amplitude) {
+    return Json{{"occupied", amplitude.occupied}, {"virtual", amplitude.virtuals}, {"value", amplitude.value}};
+  };
+  return {{"t1", diagnostics.t1},
+          {"d1", diagnostics.d1},
+          {"largest_singles", list_of(diagnostics.largest_singles, convert)},
+          {"largest_doubles", list_of(diagnostics.largest_doubles, convert)}};
+}
+
+void add_stages(Json& extras, const std::vector<StageCost>& stages) {
+  double flops = 0;
+  double predicted = 0;
+  for (const StageCost& stage : stages) {
+    flops += stage.flops;
+    predicted += stage.predicted_flops;
+  }
+  extras.update({{"flops", flops}, {"flops_predicted", predicted}});
+  extras["stages"] = list_of(stages, [](const StageCost& stage) {
+    return Json{{"name", stage.name},
+                {"seconds", stage.seconds},
+                {"flops", stage.flops},
+                {"flops_predicted", stage.predicted_flops}};
+  });
+}
+
+void add_profile(Json& extras, const Profile& profile) {
+  extras["busy_seconds"] = profile.busy_seconds;
+  extras["profile"] = list_of(profile.lines, [](const LineProfile& line) {
+    return Json{{"program", line.program}, {"text", line.text},   {"runs", line.runs},
+                {"seconds", line.seconds}, {"flops", line.flops}, {"remote_bytes", line.remote_bytes}};
+  });
+}
+
+void add_checkpoints(Json& extras, const CheckpointCosts& costs) {
+  extras.update({{"checkpoint_writes", costs.writes},
+                 {"checkpoint_bytes", costs.bytes_written},
+                 {"checkpoint_seconds", costs.write_seconds},
+                 {"checkpoint_read_seconds", costs.read_seconds}});
+}
+
+Json extras_of(const Results& results) {
+  Json extras{{"status", name_of(results.status)}, {"job", results.settings.job.string()}};
+  if (!results.settings.integrals.empty()) extras["integrals"] = results.settings.integrals.string();
+  if (results.resources) add_resources(extras, *results.resources, results.settings);
+  if (results.problem) add_problem(extras, *results.problem);
+  if (results.plan) add_plan(extras, *results.plan, results.fewest_nodes);
+  if (results.only_planned) {
+    if (results.plan) extras["flops"] = results.plan->work().flops;
+    return extras;
+  }
+  add_progress(extras, results);
+  if (results.diagnostics) extras["diagnostics"] = diagnostics_of(*results.diagnostics);
+  if (results.checkpoints) add_checkpoints(extras, *results.checkpoints);
+  add_stages(extras, results.stages);
+  if (results.profile) add_profile(extras, *results.profile);
+  return extras;
+}
+
+Json document_of(const Results& results) {
+  const bool success = results.status == Status::finished;
+  Json document{{"success", success}};
+  if (success && !results.only_planned) document["return_result"] = results.total_energy();
+  if (!success) document["error"] = {{"error_type", name_of(results.status)}, {"error_message", results.message}};
+  document["driver"] = "energy";
+  document["model"]["method"] = name_of(results.settings.method);
+  document["provenance"] = {{"creator", "torcc"},
+                            {"version", version()},
+                            {"routine", results.only_planned ? "plan" : "run"},
+                            {"hostname", host_name()},
+                            {"wall_time", process_seconds()}};
+  document["properties"] = properties_of(results);
+  document["extras"] = extras_of(results);
+  return document;
+}
+
+/// False, with errno set, on failure.
+bool write_durably(const fs::path& path, const std::string& text) {
+  std::FILE* file = std::fopen(path.c_str(), "w");
+  if (file == nullptr) return false;
+  const bool written = std::fputs(text.c_str(), file) >= 0 && std::fflush(file) == 0 && fsync(fileno(file)) == 0;
+  return std::fclose(file) == 0 && written;
+}
+
+}  // namespace
+
+const char* version() { return TORCC_VERSION; }
+
+const char* name_of(Status status) {
+  constexpr std::array names{"finished", "failed", "bad-input", "not-converged", "does-not-fit"};
+  return status == Status::stopped ? "stopped" : names[static_cast<int>(status)];
+}
+
+ProblemFacts facts_of(const IntegralsHeader& header, const Orbitals& orbitals, const Spaces& spaces) {
+  std::set<int> irreps;
+  for (const OrbitalSet& spin : orbitals.spins) irreps.insert(spin.irreps.begin(), spin.irreps.end());
+  return {header.reference,
+          header.reference_energy,
+          header.approximation,
+          header.orbitals,
+          std::ranges::count(header.spins.front().occupation, 1),
+          std::ranges::count(header.spins.back().occupation, 1),
+          orbitals.spins.front().frozen,
+          spaces.occupied.size(),
+          spaces.virtuals.size(),
+          header.auxiliary,
+          std::ssize(irreps)};
+}
+
+NamedDiagnostics name_orbitals(const Diagnostics& diagnostics, const Orbitals& orbitals) {
+  const auto named = [&](const std::vector<Element>& elements, int excited) {
+    std::vector<NamedAmplitude> amplitudes;
+    for (const Element& element : elements) {
+      NamedAmplitude& amplitude = amplitudes.emplace_back(NamedAmplitude{.value = element.value});
+      for (int electron = 0; electron < excited; ++electron) {
+        amplitude.occupied.push_back(orbitals.name(element.coordinates[2 * electron]));
+        amplitude.virtuals.push_back(orbitals.name(element.coordinates[2 * electron + 1]));
+      }
+    }
+    return amplitudes;
+  };
+  return {diagnostics.t1, diagnostics.d1, named(diagnostics.largest_singles, 1), named(diagnostics.largest_doubles, 2)};
+}
+
+double Results::total_energy() const {
+  return problem->reference_energy + (ccsd ? ccsd : mp2)->total() + (triples && triples->finished ? triples->value : 0);
+}
+
+void write_results(const Results& results) {
+  // Paths and messages may hold any bytes; JSON may not.
+  const std::string text = document_of(results).dump(1, ' ', false, Json::error_handler_t::replace) + '\n';
+  std::error_code ignored;
+  const fs::path target = fs::weakly_canonical(results.settings.results, ignored);  // Keeps a symbolic link.
+  const fs::path partial = target.parent_path() / fmt::format(".torcc-{}-{}.json", host_name(), gettid());
+  if (write_durably(partial, text) && std::rename(partial.c_str(), target.c_str()) == 0) return;
+  const int cause = errno;
+  fs::remove(partial, ignored);
+  if (holds_finished_run(target)) fs::remove(target, ignored);  // On a full disk, no results beat stale ones.
+  const bool wrong_path = cause == ENOENT || cause == EACCES || cause == ENOTDIR || cause == EROFS;
+  fail(wrong_path ? Status::bad_input : Status::failed,
+       "cannot write the results file {}: {}; set results to a path in a folder that can be written",
+       results.settings.results.string(), std::strerror(cause));
+}
+
+bool holds_finished_run(const fs::path& results_file) {
+  const Json document = Json::parse(std::ifstream(results_file), nullptr, false);
+  return document.contains("return_result");
+}
+
+}  // namespace torcc

@@ -1,0 +1,1 @@
+torcc_test(job LINK torcc_job RANKS 3)

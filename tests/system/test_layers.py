@@ -1,0 +1,34 @@
+"""The layers of lib/ include only what lies below them, and each library is reached through one layer."""
+
+import re
+
+import pytest
+from program import ROOT
+
+ORDER = re.search(r"foreach\(layer ([a-z ]+)\)", (ROOT / "lib/CMakeLists.txt").read_text())[1].split()
+SOURCES = sorted((ROOT / "lib").glob("*/*.?pp"))
+
+
+def test_every_folder_is_a_layer():
+    assert {source.parent.name for source in SOURCES} <= set(ORDER)
+
+
+def test_includes_point_downwards():
+    for source in SOURCES:
+        layer = source.parent.name
+        allowed = {"core", "tensor", "methods"} if layer == "methods" else set(ORDER[: ORDER.index(layer) + 1])
+        included = set(re.findall(r'#include "(\w+)/', source.read_text()))
+        assert included <= allowed, f"{source.relative_to(ROOT)} includes {included - allowed}"
+
+
+@pytest.mark.parametrize(
+    ("pattern", "layer"),
+    [
+        (r"<mpi\.h>|\bMPI_[A-Z][a-z_]+\(", "comm"),
+        (r"<hdf5\.h>|\bH5[A-Z]+[a-z_]+\d?\(", "io"),
+        (r"cblas|<hwy/|\b[sd](gemm|gemv|syrk)_\(", "kernel"),
+    ],
+)
+def test_a_library_belongs_to_one_layer(pattern, layer):
+    users = {source.relative_to(ROOT) for source in SOURCES if re.search(pattern, source.read_text())}
+    assert {user.parent.name for user in users} == {layer}, users
