@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <filesystem>
 #include <memory>
 #include <optional>
@@ -12,6 +13,9 @@
 #include "core/matrix.hpp"
 
 namespace torcc {
+
+/// Input that claims more is refused before anything is allocated.
+constexpr Size most_orbitals = 10'000, most_four_index_orbitals = 500, most_auxiliary = 1'000'000;
 
 enum class Reference { rhf, uhf, rohf };
 
@@ -31,6 +35,8 @@ struct IntegralsHeader {
   double reference_energy = 0;
   std::string approximation;
   std::string origin;  ///< For the log: how an imported file's determinant was found. Otherwise empty.
+  /// Of an imported file's integrals. Its factors and Fock matrices depend on rounding, so they cannot identify it.
+  std::optional<std::uint64_t> source_hash;
   std::optional<int> core_orbitals;
   Size orbitals = 0, auxiliary = 0;
   std::vector<SpinOrbitals> spins;  ///< Alpha, then beta unless the reference is RHF.
