@@ -3,6 +3,7 @@
 #include <optional>
 #include <vector>
 
+#include "io/checkpoint_file.hpp"
 #include "methods/ccsd.hpp"
 #include "methods/diagnostics.hpp"
 #include "orbitals/loader.hpp"
@@ -22,10 +23,17 @@ struct Progress {
   std::optional<CorrelationEnergy> mp2;
   /// There are amplitudes if it has entries.
   std::vector<Iteration> history;
+  /// The norm of the first step from MP2, in this job or in the one that its guess goes back to.
+  double mp2_step_norm = 0;
   /// Of the amplitudes, if they met the tolerances of the job that made them.
   std::optional<FinishedCcsd> ccsd;
   /// TripleRun's progress with the amplitudes, or empty.
   std::vector<double> triples;
 };
+
+/// All but the fingerprint and the triples, as a checkpoint's tables.
+checkpoint::Tables to_tables(const Progress& progress);
+/// A missing or misshapen table is bad input.
+Progress from_tables(const checkpoint::Contents& contents);
 
 }  // namespace torcc
