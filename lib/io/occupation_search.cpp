@@ -146,6 +146,23 @@ class Landscape {
        list_orbitals(lowest.occupation));
 }
 
+/// A determinant that fills whole irreps meets Brillouin's condition in any orbitals, however excited it is. The
+/// orbitals were made for it only if the condition holds by a cancellation of one- and two-electron terms.
+bool shaped_the_orbitals(const ForeignHamiltonian& hamiltonian, const Determinant& determinant) {
+  constexpr double beyond_noise = 1e-3;
+  if (!determinant.is_hartree_fock()) return false;
+  for (const int spin : {0, 1}) {
+    const std::vector<int>& occupation = determinant.occupation[spin];
+    const Matrix& h = hamiltonian.one_electron[hamiltonian.set_of(spin)];
+    for (Size p = 0; p < h.rows; ++p) {
+      for (Size q = 0; q < p; ++q) {
+        if (occupation[p] != occupation[q] && std::abs(h(p, q)) > beyond_noise) return true;
+      }
+    }
+  }
+  return false;
+}
+
 /// Tries determinants from the lowest up, since an SCF may have converged to an excited one, and at last the file's
 /// first orbitals.
 Determinant search(const ForeignHamiltonian& hamiltonian) {
@@ -157,13 +174,14 @@ Determinant search(const ForeignHamiltonian& hamiltonian) {
   while (!waiting.empty() && std::ssize(tried) < most_trials) {
     const Candidate& next = *tried.insert(waiting.extract(waiting.begin())).position;
     Determinant determinant(hamiltonian, next.occupation);
-    if (determinant.is_hartree_fock()) return determinant;
+    const bool is_lowest = &next == &*tried.begin();
+    if (is_lowest ? determinant.is_hartree_fock() : shaped_the_orbitals(hamiltonian, determinant)) return determinant;
     for (const Candidate& neighbour : landscape.neighbours(next.occupation, most_trials)) {
       if (!tried.contains(neighbour)) waiting.insert(neighbour);
     }
   }
   Determinant determinant(hamiltonian, first_orbitals);
-  if (!determinant.is_hartree_fock()) refuse(hamiltonian, {hamiltonian, tried.begin()->occupation});
+  if (!shaped_the_orbitals(hamiltonian, determinant)) refuse(hamiltonian, {hamiltonian, tried.begin()->occupation});
   return determinant;
 }
 
