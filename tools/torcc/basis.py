@@ -1,7 +1,6 @@
-"""Basis sets and effective core potentials, by name."""
+"""Basis sets and effective core potentials, by name, from PySCF or the Basis Set Exchange's library."""
 
 import re
-import warnings
 from collections.abc import Mapping
 from typing import Any
 
@@ -14,34 +13,38 @@ from torcc.errors import InputError
 _NOT_FOUND = (RuntimeError, KeyError, OSError, ValueError, TypeError, AssertionError, IndexError)
 
 
-def _look_up(loader: Any, name: str, element: str) -> Any:
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")  # advice to install another package
-        try:
-            return loader(name, element)
-        except _NOT_FOUND:
-            return None
+def _exists(loader: Any, name: str, element: str) -> bool:
+    try:
+        return bool(loader(name, element))
+    except _NOT_FOUND:
+        return False
 
 
-def load_basis(name: str, element: str, flag: str) -> Any:
-    if shells := _look_up(gto.basis.load, name, element):
-        return shells
+def find_basis(name: str, element: str) -> str | None:
+    """The name as PySCF can load it. Its own RI sets lack heavy elements, which the Exchange has under RIFIT."""
+    spellings = [name, f"{name}fit"] if name.lower().endswith("-ri") else [name]
+    return next((own for own in spellings if _exists(gto.basis.load, own, element)), None)
+
+
+def require_basis(name: str, element: str, flag: str) -> str:
+    if found := find_basis(name, element):
+        return found
     raise InputError(
-        f"PySCF has no basis set {name!r} for {element}; check the spelling, or name another with {flag} {element}=NAME"
+        f"there is no basis set {name!r} for {element}; check the spelling, or name another with {flag} {element}=NAME"
     )
 
 
-def load_ecp(name: str, element: str) -> Any:
-    """The potential of that name, or the one that the basis set of that name was made for; None if there is none."""
+def find_ecp(name: str, element: str) -> str | None:
+    """The potential of that name, or the one that the basis set of that name was made for."""
     if re.fullmatch(r"(aug)?ccp\w+pp", re.sub(r"[-_ ]", "", name.lower())):
         name = "cc-pvdz-pp"  # the whole family shares its potentials
-    return _look_up(gto.basis.load_ecp, name, element) or None
+    return name if _exists(gto.basis.load_ecp, name, element) else None
 
 
-def holds_core(shells: Any, element: str) -> bool:
+def holds_core(basis: str, element: str) -> bool:
     """Whether the set can describe a 1s electron. One made for a core potential cannot, and fails silently."""
     charge = gto.charge(element)
-    atom = gto.M(atom=[(element, (0, 0, 0))], basis={element: shells}, spin=charge % 2, verbose=0)
+    atom = gto.M(atom=[(element, (0, 0, 0))], basis=basis, spin=charge % 2, verbose=0)
     orthonormal = scf.addons.canonical_orth_(atom.intor("int1e_ovlp"))
     lowest = np.linalg.eigvalsh(orthonormal.T @ scf.hf.get_hcore(atom) @ orthonormal)[0]
     return bool(lowest < -0.9 * charge**2 / 2)

@@ -7,7 +7,7 @@ from typing import Any
 from pyscf import df, gto
 
 from torcc.arrays import Reals, block_elements
-from torcc.basis import describe, load_basis
+from torcc.basis import describe, find_basis, require_basis
 
 Fitting = str | Mapping[str, str]
 
@@ -20,11 +20,11 @@ def fitting_sets(molecule: Any, fitting: Fitting) -> dict[str, Any]:
     for label in dict.fromkeys(map(molecule.atom_symbol, range(molecule.natm))):
         element = gto.elements._std_symbol_without_ghost(label)
         name = names.get(element, names.get("default", "auto"))
+        basis = molecule.basis.get(label) if isinstance(molecule.basis, dict) else molecule.basis
         if name.lower() == "auto":
-            chosen[label] = automatic[label]
+            chosen[label] = find_basis(f"{describe(basis)}-ri", element) or automatic[label]
         else:
-            load_basis(name, element, "--fitting")
-            chosen[label] = name
+            chosen[label] = require_basis(name, element, "--fitting")
     return chosen
 
 

@@ -9,7 +9,7 @@ from pyscf import gto, symm
 from pyscf.lib import param
 from scipy.spatial import KDTree
 
-from torcc.basis import holds_core, load_basis, load_ecp
+from torcc.basis import find_ecp, holds_core, require_basis
 from torcc.errors import InputError
 from torcc.xyz import Atom, Geometry
 
@@ -27,13 +27,14 @@ def build_molecule(
     sets = {_label(atom): _basis_name(atom.element, basis) for atom in geometry.atoms}
     real = dict.fromkeys(atom.element for atom in geometry.atoms if not atom.ghost)
     potentials = {element: name for element in real if (name := _ecp_name(element, sets[element], ecp))}
+    if "default" in ecp and not any(find_ecp(ecp["default"], element) for element in real):
+        raise InputError(f"there is no core potential {ecp['default']!r} for any of these atoms; check the spelling")
     molecule = gto.M(
         atom=[(_label(atom), atom.position) for atom in geometry.atoms],
         unit=unit,
         basis=sets,
         ecp=potentials,
         cart=cartesian,
-        charge=geometry.charge or 0,
         spin=None,
         verbose=0,
     )
@@ -44,6 +45,7 @@ def build_molecule(
         raise InputError(
             f"atoms {first + 1} and {second + 1} are within {CLOSEST_ANGSTROM} angstrom; remove one, or check the unit"
         )
+    molecule.charge = geometry.charge or 0
     molecule.spin = _unpaired_electrons(molecule, geometry.multiplicity)
     return molecule
 
@@ -56,17 +58,16 @@ def _basis_name(element: str, basis: Names) -> str:
     name = basis.get(element, basis.get("default"))
     if name is None:
         raise InputError(f"{element} has no basis set; add --basis NAME, or --basis {element}=NAME")
-    return name
+    return require_basis(name, element, "--basis")
 
 
 def _ecp_name(element: str, basis: str, ecp: Names) -> str | None:
-    shells = load_basis(basis, element, "--basis")
-    if element in ecp and not load_ecp(ecp[element], element):
-        raise InputError(f"PySCF has no core potential {ecp[element]!r} for {element}; check the spelling")
+    if element in ecp and not find_ecp(ecp[element], element):
+        raise InputError(f"there is no core potential {ecp[element]!r} for {element}; check the spelling")
     for name in (ecp.get(element), ecp.get("default"), basis):
-        if name and load_ecp(name, element):
-            return name
-    if not holds_core(shells, element):
+        if name and (found := find_ecp(name, element)):
+            return found
+    if not holds_core(basis, element):
         raise InputError(f"{basis} has no core functions for {element}; name the potential it was made for with --ecp")
     return None
 
@@ -88,7 +89,7 @@ def _unpaired_electrons(molecule: Any, multiplicity: int | None) -> int:
 
 
 def symmetrised(molecule: Any) -> Any:
-    """A copy in its largest subgroup of D2h, on that group's axes, with the rounding of its coordinates averaged out."""
+    """A copy on the axes of its largest subgroup of D2h, with the rounding of its coordinates averaged out."""
     try:
         found = molecule.copy().build(symmetry=True)
         group = {"SO3": "D2h", "Dooh": "D2h", "Coov": "C2v"}.get(found.groupname, found.groupname)

@@ -58,7 +58,7 @@ def reference_from(options: argparse.Namespace, molecule: Any) -> str:
 
 
 def by_element(values: list[str], flag: str) -> dict[str, str]:
-    names = {}
+    names: dict[str, str] = {}
     for value in values:
         element, _, name = (part.strip() for part in value.rpartition("="))
         key = element.capitalize() or "default"

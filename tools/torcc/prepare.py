@@ -99,11 +99,9 @@ def _prepare(options: argparse.Namespace, command: str) -> None:
 
 
 def _job_text(output: Path) -> str:
-    if output.suffix.lower() in (".ini", ".json") or re.search(r"[#\"\r\n]|^[\s']|\s$", output.name):
-        raise InputError(
-            f"a job file cannot name {output.name!r}; give -o a name that ends in .h5, without # or quotes"
-        )
-    return f"integrals = {output.name}\nmethod = ccsd(t)\nfrozen-core = auto\n"
+    if output.suffix.lower() in (".ini", ".json") or re.search(r'["\r\n]', output.name):
+        raise InputError(f"a job file cannot name {output.name!r}; give -o a name that ends in .h5 and has no quotes")
+    return f'integrals = "{output.name}"\nmethod = ccsd(t)\nfrozen-core = auto\n'
 
 
 def _describe_molecule(molecule: Any) -> None:

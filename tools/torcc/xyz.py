@@ -33,8 +33,7 @@ class Atom:
 @dataclass(frozen=True)
 class Geometry:
     atoms: tuple[Atom, ...]
-    comment: str = ""
-    charge: int | None = None  # as the comment gives them
+    charge: int | None = None  # as the comment line gives them
     multiplicity: int | None = None
 
 
@@ -54,6 +53,8 @@ def parse_xyz(text: str) -> Geometry:
     header = filled[0][0]
     count = _atom_count(*filled[0])
     comment = lines[header] if header < len(lines) else ""
+    if re.search(r"\bpbc=\W?[ f]{0,4}t", comment.lower()):
+        raise InputError(f"line {header + 1}: pbc marks a periodic system; torcc takes only molecules")
     rows = [(number, line) for number, line in filled if number > header + 1 and not line.startswith("#")]
     # Only an extended file says which of its columns are the position.
     extended = bool(re.search(r"properties=\"?species:s:1:pos:r:3", comment.lower()))
@@ -68,7 +69,7 @@ def parse_xyz(text: str) -> Geometry:
             f"line {rows[count][0]}: text follows the {count} atoms that line {header} promises; "
             "correct the count, or keep one geometry a file"
         )
-    return Geometry(atoms, comment, *_charge_and_multiplicity(comment))
+    return Geometry(atoms, *_charge_and_multiplicity(comment))
 
 
 def _atom_count(number: int, line: str) -> int:
@@ -106,7 +107,7 @@ def _charge_and_multiplicity(comment: str) -> tuple[int | None, int | None]:
         return int(bare[1]), int(bare[2])
 
     def value(key: str) -> int | None:
-        found = re.search(rf"\b{key}\s*[=:]\s*([-+]?[0-9]{{1,2}})(\.0*)?(?![0-9.+-])", comment, re.IGNORECASE)
+        found = re.search(rf"\b{key}\s*[=:]\s*\"?([-+]?[0-9]{{1,2}})(\.0*)?(?![0-9.+-])", comment, re.IGNORECASE)
         return int(found[1]) if found else None
 
     return value("charge"), value("mult(?:iplicity)?")
