@@ -36,6 +36,14 @@ struct OrbitalPlace {
   Size orbital = 0;
 };
 
+/// The correlated orbitals of one segment.
+struct OrbitalGroup {
+  int spin = 0, irrep = 0;  ///< `spin` is a place in Orbitals::spins.
+  bool occupied = false;
+  Range orbitals;     ///< In that spin's OrbitalSet.
+  Range coordinates;  ///< In Spaces::all.
+};
+
 /// The orbitals that amplitudes refer to, as plain data that a checkpoint can store.
 struct Orbitals {
   std::vector<OrbitalSet> spins;  ///< One for RHF, else alpha and beta.
@@ -43,7 +51,8 @@ struct Orbitals {
   /// the correction for those dropped.
   std::optional<CorrelationEnergy> full_mp2;
 
-  /// Alpha, then beta, each by irrep. Empty ones are left out.
+  /// Occupied, then virtual; within those alpha, then beta; within those by irrep. Empty ones are left out.
+  [[nodiscard]] std::vector<OrbitalGroup> groups() const;
   [[nodiscard]] std::vector<Segment> occupied_segments() const;
   [[nodiscard]] std::vector<Segment> virtual_segments() const;
   /// By coordinate of Spaces::all.
