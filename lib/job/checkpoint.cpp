@@ -57,21 +57,33 @@ std::vector<double> read_triples(const World& world, const fs::path& path, const
 Checkpoint::Checkpoint(const World& world, const Log& log, const fs::path& path,
                        const std::function<void()>& while_waiting)
     : world_(world), log_(log), path_(through_links(path)) {
+  claim(while_waiting);
   std::error_code error;
-  world.agree([&] {
-    if (!world.is_root()) return;
-    if (fs::exists(path_, error) && !fs::is_regular_file(path_, error)) {
-      fail(Status::bad_input, "checkpoint {} is a folder or a device; set checkpoint to a file's name, or to off",
-           path_.string());
-    }
-    owner_.emplace(path_, log, while_waiting, Owner::Timing{});
-    for (const fs::path& file : {path_, triples_path(path_)}) fs::remove(checkpoint::temporary_path(file), error);
-  });
   world.agree([&] {
     if (world.place_on_node(world.rank()) != 0 || fs::exists(Owner::file_for(path_), error)) return;
     fail(Status::bad_input, "checkpoint {} is in a folder that host {} does not share; put it on a shared file system",
          path_.string(), host_name());
   });
+}
+
+void Checkpoint::claim(const std::function<void()>& while_waiting) {
+  bool in_use = false;  // Agreement keeps an Error's status and message, but not its type.
+  try {
+    world_.agree([&] {
+      try {
+        if (world_.is_root()) owner_.emplace(path_, log_, while_waiting, Owner::Timing{});
+      } catch (const CheckpointInUse&) {
+        in_use = true;
+        throw;
+      }
+    });
+  } catch (const Error& error) {
+    if (world_.any(in_use)) throw CheckpointInUse(error);
+    throw;
+  }
+  if (!world_.is_root()) return;
+  std::error_code absent;
+  for (const fs::path& file : {path_, triples_path(path_)}) fs::remove(checkpoint::temporary_path(file), absent);
 }
 
 Progress Checkpoint::open(const Fingerprint& fingerprint) {
@@ -92,10 +104,10 @@ Progress Checkpoint::open(const Fingerprint& fingerprint) {
   }
   if (saved_->progress.fingerprint != fingerprint) {
     saved_.reset();
-    foreign_ = set_aside(path_, "foreign",
-                         fmt::format("{} is of another problem: the integrals, frozen-core, symmetry or fno-threshold "
-                                     "differ",
-                                     path_.string()));
+    set_aside(path_, "foreign",
+              fmt::format("{} is of another problem: the integrals, frozen-core, symmetry or fno-threshold "
+                          "differ",
+                          path_.string()));
     return {fingerprint};
   }
   Progress progress = saved_->progress;
@@ -120,7 +132,7 @@ void Checkpoint::open_triples(Progress& progress) const {
   set_aside(path, "damaged", fmt::format("{}, the progress of (T), is damaged", path.string()));
 }
 
-fs::path Checkpoint::set_aside(const fs::path& file, const char* suffix, const std::string& why) const {
+void Checkpoint::set_aside(const fs::path& file, const char* suffix, const std::string& why) const {
   std::string aside;
   world_.agree([&] {
     if (!world_.is_root()) return;
@@ -128,9 +140,7 @@ fs::path Checkpoint::set_aside(const fs::path& file, const char* suffix, const s
     std::error_code error;
     if (fs::exists(triples_path(file), error)) rename_durably(triples_path(file), triples_path(aside));
   });
-  world_.broadcast(aside);
   log_("Checkpoint: {}. It is kept as {}, and the work starts afresh.", why, aside);
-  return aside;
 }
 
 void Checkpoint::restore(LiveAmplitudes live, Diis* diis, int diis_size) {

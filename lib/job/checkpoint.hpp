@@ -37,8 +37,6 @@ class Checkpoint {
   [[nodiscard]] const std::filesystem::path& path() const { return path_; }
   /// What it holds of this problem. Anything else at its path is renamed aside.
   Progress open(const Fingerprint& fingerprint);
-  /// Where `open` has put another problem's checkpoint, if it found one.
-  [[nodiscard]] const std::optional<std::filesystem::path>& foreign() const { return foreign_; }
 
   /// After `open` has found amplitudes. Without `diis` it reads only those.
   void restore(LiveAmplitudes live, Diis* diis, int diis_size);
@@ -54,7 +52,8 @@ class Checkpoint {
   void release() const;
 
  private:
-  std::filesystem::path set_aside(const std::filesystem::path& file, const char* suffix, const std::string& why) const;
+  void claim(const std::function<void()>& while_waiting);
+  void set_aside(const std::filesystem::path& file, const char* suffix, const std::string& why) const;
   void open_triples(Progress& progress) const;
   Size write(const std::filesystem::path& file, const checkpoint::Contents& contents, const LiveAmplitudes* live);
 
@@ -63,7 +62,6 @@ class Checkpoint {
   std::filesystem::path path_;
   std::optional<Owner> owner_;
   std::optional<SavedState> saved_;
-  std::optional<std::filesystem::path> foreign_;
   checkpoint::Checksum amplitudes_checksum_ = 0;
 };
 

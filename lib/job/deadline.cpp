@@ -59,9 +59,10 @@ Deadline::Deadline(const World& world, const Log& log, std::optional<double> wal
   const double cut_off_time = *walltime_ - 0.3 - slack;
   end_of_work_ = cut_off_time - 0.2 - slack;
   if (!world.is_root()) return;
-  constexpr double decade = 3e8;  // Far longer waits overflow the clock.
-  backstop_.emplace(std::clamp(cut_off_time - process_seconds(), 0.0, decade), [world, limit = *walltime_,
-                                                                                cut_off = std::move(cut_off)] {
+  constexpr double least_wait = 0.2;  // For the job to open its results file, however short the wall time.
+  constexpr double decade = 3e8;      // Far longer waits overflow the clock.
+  backstop_.emplace(std::clamp(cut_off_time - process_seconds(), least_wait, decade), [world, limit = *walltime_,
+                                                                                       cut_off = std::move(cut_off)] {
     const Status status = cut_off(limit);
     if (world.size() > 1) world.abort(status);
     std::_Exit(static_cast<int>(status));  // A lone MPI_Abort would run exit handlers under the working thread.

@@ -112,10 +112,10 @@ void Owner::wait_until_dead(const Log& log, const std::function<void()>& while_w
     return start && std::to_string(*start) == owner["started"];
   };
   const auto refuse = [&] {
-    fail(Status::bad_input,
-         "checkpoint {} is in use by a running job (process {} on {}); wait for that job or stop it, or set checkpoint "
-         "to another path",
-         checkpoint_.string(), owner["pid"], owner["host"]);
+    throw CheckpointInUse(
+        {Status::bad_input, fmt::format("checkpoint {} is in use by a running job (process {} on {}); wait for that "
+                                        "job or stop it, or set checkpoint to another path",
+                                        checkpoint_.string(), owner["pid"], owner["host"])});
   };
 
   const double patience = local || !whole ? moment : timing_.silence - age(file_);

@@ -4,10 +4,17 @@
 #include <functional>
 #include <optional>
 
+#include "core/error.hpp"
 #include "core/log.hpp"
 #include "job/alarm.hpp"
 
 namespace torcc {
+
+/// The checkpoint, and so the results file, may be another running job's.
+class CheckpointInUse : public Error {
+ public:
+  explicit CheckpointInUse(const Error& error) : Error(error) {}
+};
 
 /// One process's claim on a checkpoint: a file beside it with the host, the process and a heartbeat. It needs no file
 /// locks and no agreement between the hosts' clocks.
@@ -18,8 +25,8 @@ class Owner {
     double silence = 45;  ///< After which an owner on another host counts as dead.
   };
 
-  /// Takes over from a dead owner; a live one is bad input. `while_waiting` is called often during a wait, and may
-  /// throw.
+  /// Takes over from a dead owner; a live one is CheckpointInUse. `while_waiting` is called often during a wait, and
+  /// may throw.
   Owner(const std::filesystem::path& checkpoint, const Log& log, const std::function<void()>& while_waiting,
         Timing timing);
   Owner(const Owner&) = delete;

@@ -258,15 +258,9 @@ void Restart::open(const Fingerprint& fingerprint) {
   State& state = *state_;
   state.progress = {fingerprint};
   if (!state.checkpoint) return;
-  std::error_code error;
-  const bool guess_is_own =
-      state.settings.guess && std::filesystem::equivalent(*state.settings.guess, state.checkpoint->path(), error);
-  const bool follow = state.world.any(guess_is_own);
   const Stopwatch watch;
   state.progress = state.checkpoint->open(fingerprint);
   state.costs.read_seconds += state.world.max(watch.seconds());
-  // A scan may reuse one job file, and so guess from the checkpoint that has just been set aside.
-  if (follow && state.checkpoint->foreign()) state.settings.guess = state.checkpoint->foreign();
   if (!state.progress.mp2) return;
   const std::size_t iterations = state.progress.history.size();
   state.log("Checkpoint: resuming from {}, which has the orbitals, MP2{}{}", state.checkpoint->path().string(),

@@ -6,6 +6,7 @@
 #include "comm/world.hpp"
 #include "core/log.hpp"
 #include "engine/triple_run.hpp"
+#include "job/owner.hpp"
 #include "job/progress.hpp"
 #include "job/settings.hpp"
 
@@ -24,7 +25,8 @@ struct CheckpointCosts {
 class Restart {
  public:
   /// `last_words` is called on the root, from another thread, if the wall time runs out in work that cannot be
-  /// interrupted. It should report the Error, after which the job is aborted with its status.
+  /// interrupted. It should report the Error, after which the job is aborted with its status. Throws
+  /// CheckpointInUse on all ranks if a live job has the checkpoint.
   Restart(const World& world, const Log& log, const Settings& settings, std::function<void(const Error&)> last_words);
   ~Restart();
 
