@@ -1,6 +1,7 @@
 #include "io/fcidump.hpp"
 
 #include <algorithm>
+#include <charconv>
 
 #include "core/error.hpp"
 #include "core/number.hpp"
@@ -29,25 +30,47 @@ struct Record {
   std::array<Size, 4> indices{};
 };
 
-/// Takes the next field off the line; empty at its end or at a comment.
-std::string_view take_field(std::string_view& line) {
-  const auto is_separator = [](char letter) {
-    return letter == ' ' || letter == ',' || letter == '\t' || letter == '\r';
-  };
-  const char* end = line.data() + line.size();
-  const char* first = line.data();
-  while (first != end && is_separator(*first)) ++first;
-  if (first == end || *first == '!' || *first == '#') return {};
-  const char* last = first;
-  while (last != end && !is_separator(*last)) ++last;
-  line = {last, end};
-  return {first, last};
-}
+/// The fields of one line, up to a comment.
+class Fields {
+ public:
+  explicit Fields(std::string_view line) : next_(line.data()), end_(line.data() + line.size()) { skip_separators(); }
+
+  [[nodiscard]] bool empty() const { return next_ == end_ || *next_ == '!' || *next_ == '#'; }
+
+  std::string_view take() {
+    const char* first = next_;
+    while (next_ != end_ && !is_separator(*next_)) ++next_;
+    const std::string_view field(first, next_);
+    skip_separators();
+    return field;
+  }
+
+  /// Negative unless the field begins with a digit. It is parsed in place, since indices are most of a file.
+  Size take_index() {
+    std::uint32_t index = 0;
+    const auto [end, error] = std::from_chars(next_, end_, index);
+    if (error != std::errc()) return -1;
+    next_ = end;
+    skip_separators();
+    return index;
+  }
+
+ private:
+  static bool is_separator(char letter) {
+    return letter <= ',' && (letter == ' ' || letter == ',' || letter == '\t' || letter == '\r');
+  }
+  void skip_separators() {
+    while (next_ != end_ && is_separator(*next_)) ++next_;
+  }
+
+  const char* next_;
+  const char* end_;
+};
 
 [[noreturn]] void refuse_record(const LineReader& lines, std::string_view line) {
   const bool bracketed = line.find('(') != std::string_view::npos;
   Size fields = 0;
-  while (!take_field(line).empty()) ++fields;
+  for (Fields rest(line); !rest.empty(); rest.take()) ++fields;
   if (bracketed || fields == 6) {
     lines.refuse("it has two values, as a complex integral or a decimal comma gives; torcc needs real integrals");
   }
@@ -57,17 +80,16 @@ std::string_view take_field(std::string_view& line) {
 
 /// Nothing for a blank line or a comment.
 std::optional<Record> parse_record(const LineReader& lines, std::string_view line) {
-  std::string_view rest = line;
-  const std::string_view first = take_field(rest);
-  if (first.empty()) return std::nullopt;
-  const std::optional<double> value = parse_real(first);
+  Fields fields(line);
+  if (fields.empty()) return std::nullopt;
+  const std::optional<double> value = parse_real(fields.take());
   if (!value) refuse_record(lines, line);
   Record record{*value};
   for (Size& index : record.indices) {
-    index = parse_integer(take_field(rest)).value_or(-1);
+    index = fields.take_index();
     if (index < 0) refuse_record(lines, line);
   }
-  if (!take_field(rest).empty()) refuse_record(lines, line);
+  if (!fields.empty()) refuse_record(lines, line);
   if (std::abs(record.value) > largest_value) lines.refuse("no integral is so large; write the file again");
   return record;
 }

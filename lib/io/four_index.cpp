@@ -11,6 +11,7 @@ namespace torcc {
 namespace {
 
 constexpr double cholesky_tolerance = 1e-10;
+constexpr double negligible_error = 1e-7;
 constexpr Size real_bytes = sizeof(double);
 
 }  // namespace
@@ -74,7 +75,8 @@ void FourIndex::factorize_into(ForeignHamiltonian& hamiltonian) const {
   const Size most_vectors = (memory_ - values_.bytes()) / vector_bytes;
   auto vectors = pivoted_cholesky(values_.as<double>(), pairs(), cholesky_tolerance, most_vectors);
   if (!vectors) require_memory(file_, values_.bytes() + (most_vectors + 1) * vector_bytes, memory_);
-  const Remainder remainder = largest_remainder(values_.as<double>(), vectors.value());
+  const Remainder remainder =
+      largest_remainder(values_.as<double>(), vectors.value(), negligible_error).value_or(Remainder());
   if (remainder.magnitude > integral_noise || vectors->count == 0) {
     fail(Status::bad_input,
          "{}: the two-electron integrals are not positive semidefinite: their Cholesky factors miss ({}|{}) by {:.1e}. "
@@ -83,8 +85,10 @@ void FourIndex::factorize_into(ForeignHamiltonian& hamiltonian) const {
          file_, name_of_pair(remainder.row), name_of_pair(remainder.column), remainder.magnitude);
   }
   hamiltonian.factors = std::move(*vectors);
-  hamiltonian.approximation =
-      fmt::format("Cholesky factors of four-index integrals, largest error {:.0e}", remainder.magnitude);
+  hamiltonian.approximation = fmt::format("Cholesky factors of four-index integrals, tolerance {}", cholesky_tolerance);
+  if (remainder.magnitude > 0) {
+    hamiltonian.approximation += fmt::format("; the file's rounding leaves errors of {:.0e}", remainder.magnitude);
+  }
   hamiltonian.two_electron_hash = XXH3_64bits(values_.data(), values_.bytes());
 }
 

@@ -304,7 +304,6 @@ Dataset Group::create_dataset(const std::string& name, const Extents& shape, Ele
   H5Pset_fill_time(creation, H5D_FILL_TIME_NEVER);
   H5Pset_alloc_time(creation, H5D_ALLOC_TIME_EARLY);  // So that one rank can lay out a file that all then fill.
   H5Pset_obj_track_times(creation, false);
-  H5Pset_alloc_time(creation, H5D_ALLOC_TIME_EARLY);  // So that later writes change no metadata.
   Handle made(writing(H5Dcreate2(id_, name.c_str(), native(element), space, links, creation, H5P_DEFAULT), where()));
   return {std::move(made), file_, name_ + "/" + name};
 }
@@ -319,8 +318,6 @@ File::File(const std::filesystem::path& path, Access access, const World* world)
   if (world != nullptr) H5Pset_fapl_mpio(list, world->communicator(), MPI_INFO_NULL);
   if (access == Access::create) {
     H5Pset_libver_bounds(list, H5F_LIBVER_V18, H5F_LIBVER_V18);  // This format checksums its metadata.
-    // This format has checksums on its metadata, without which HDF5 can crash on a damaged file.
-    H5Pset_libver_bounds(list, H5F_LIBVER_V18, H5F_LIBVER_V18);
     id_ = Handle(writing(H5Fcreate(path.c_str(), H5F_ACC_TRUNC, H5P_DEFAULT, list), file_));
   } else if (access == Access::update) {
     id_ = Handle(writing(H5Fopen(path.c_str(), H5F_ACC_RDWR, list), file_));

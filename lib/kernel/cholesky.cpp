@@ -4,6 +4,8 @@
 #include <cmath>
 #include <limits>
 #include <numeric>
+#include <random>
+#include <span>
 
 #include "kernel/gemm.hpp"
 
@@ -14,6 +16,8 @@ namespace {
 constexpr Size batch_candidates = 256;
 /// A pivot far below the largest diagonal element would magnify errors.
 constexpr double least_pivot_ratio = 0.03;
+constexpr Size band_rows = 128;
+constexpr Size probes = 16;
 
 /// The places of the largest elements above `floor`.
 std::vector<Size> candidates(const std::vector<double>& diagonal, double floor) {
@@ -108,6 +112,29 @@ void append(const double* matrix, const Batch& batch, CholeskyVectors& vectors, 
   vectors.count += count;
 }
 
+/// (A - L^T L) X for a random X within [-1, 1], which costs far less than the remainder itself.
+Matrix probed_remainder(const double* matrix, const CholeskyVectors& vectors) {
+  const Size size = vectors.length;
+  Matrix x(size, probes);
+  std::mt19937_64 random(1);
+  for (double& element : x.values) element = std::uniform_real_distribution(-1.0, 1.0)(random);
+  const MatrixView factor{vectors.row(0), size};
+  Matrix half(vectors.count, probes);
+  Matrix image(size, probes);
+  gemm(vectors.count, probes, size, 1, factor, view(x), 0, view(half));
+  gemm(size, probes, vectors.count, -1, factor.transpose(), view(half), 0, view(image));
+  Matrix band(band_rows, size);  // Rows of the lower triangle, and half of the diagonal.
+  in_pieces(size, band_rows, [&](Range rows) {
+    for (Size p = rows.begin; p < rows.end; ++p) {
+      std::copy_n(matrix + triangle(p), p + 1, &band(p - rows.begin, 0));
+      band(p - rows.begin, p) /= 2;
+    }
+    gemm(rows.size(), probes, rows.end, 1, view(band), view(x), 1, view(image).from(rows.begin, 0));
+    gemm(rows.end, probes, rows.size(), 1, view(band).transpose(), view(x).from(rows.begin, 0), 1, view(image));
+  });
+  return image;
+}
+
 }  // namespace
 
 std::optional<CholeskyVectors> pivoted_cholesky(const double* matrix, Size size, double tolerance, Size most_vectors) {
@@ -126,17 +153,19 @@ std::optional<CholeskyVectors> pivoted_cholesky(const double* matrix, Size size,
   }
 }
 
-Remainder largest_remainder(const double* matrix, const CholeskyVectors& vectors) {
-  constexpr Size band_rows = 384;
+std::optional<Remainder> largest_remainder(const double* matrix, const CholeskyVectors& vectors, double negligible) {
+  const Matrix probed = probed_remainder(matrix, vectors);
   const MatrixView factor{vectors.row(0), vectors.length};
-  Matrix band(std::min(band_rows, vectors.length), vectors.length);
-  Remainder largest;
+  std::optional<Remainder> largest;
   in_pieces(vectors.length, band_rows, [&](Range rows) {
+    const auto images = std::span(probed.values).subspan(rows.begin * probes, rows.size() * probes);
+    if (std::ranges::all_of(images, [&](double image) { return std::abs(image) < negligible / 10; })) return;
+    Matrix band(rows.size(), rows.end);
     gemm(rows.size(), rows.end, vectors.count, 1, factor.from(0, rows.begin).transpose(), factor, 0, view(band));
     for (Size p = rows.begin; p < rows.end; ++p) {
       for (Size q = 0; q <= p; ++q) {
         const double magnitude = std::abs(matrix[triangle(p) + q] - band(p - rows.begin, q));
-        if (magnitude <= largest.magnitude) continue;
+        if (magnitude <= (largest ? largest->magnitude : negligible)) continue;
         largest = {std::isnan(magnitude) ? std::numeric_limits<double>::infinity() : magnitude, p, q};
       }
     }

@@ -26,7 +26,8 @@ struct Remainder {
   Size row = 0, column = 0;
 };
 
-/// The largest element of A - L^T L. Only if A is positive semidefinite does a small diagonal make it small.
-Remainder largest_remainder(const double* matrix, const CholeskyVectors& vectors);
+/// The largest element of A - L^T L, if one is above `negligible`. A small diagonal does not rule that out unless A is
+/// positive semidefinite. Rows are screened with random vectors, which miss such an element once in 10^16.
+std::optional<Remainder> largest_remainder(const double* matrix, const CholeskyVectors& vectors, double negligible);
 
 }  // namespace torcc

@@ -299,11 +299,11 @@ TEST(Cholesky, FindsTheRankOfAGradedMatrix) {
   }
   const CholeskyVectors vectors = pivoted_cholesky(matrix.data(), size, 1e-10, size).value();
   EXPECT_EQ(vectors.count, rank);
-  EXPECT_LT(largest_remainder(matrix.data(), vectors).magnitude, 1e-10);
+  EXPECT_FALSE(largest_remainder(matrix.data(), vectors, 1e-10));
   EXPECT_FALSE(pivoted_cholesky(matrix.data(), size, 1e-10, rank - 1));
-  matrix[packed(440, 7)] += 0.25;
-  const Remainder remainder = largest_remainder(matrix.data(), vectors);
-  EXPECT_NEAR(remainder.magnitude, 0.25, 1e-10);
+  matrix[packed(440, 7)] += 2e-9;
+  const Remainder remainder = largest_remainder(matrix.data(), vectors, 1e-9).value();
+  EXPECT_NEAR(remainder.magnitude, 2e-9, 1e-10);
   EXPECT_EQ(std::pair(remainder.row, remainder.column), std::pair(Size{440}, Size{7}));
 }
 
