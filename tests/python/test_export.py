@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import tracemalloc
 from dataclasses import replace
 
 import h5py
@@ -11,7 +12,7 @@ from pyscf import ao2mo, df, gto, scf
 from scipy.spatial.transform import Rotation
 
 from molecules import AMINO_ROHF, AMINO_UHF, NITROGEN, WATER
-from torcc import InputError, cholesky, export_pyscf, hamiltonian
+from torcc import InputError, arrays, export_pyscf
 from torcc.repulsion import Repulsion
 
 
@@ -49,8 +50,7 @@ def test_file_holds_the_mean_field_and_its_integrals(case, molecule):
 @pytest.mark.parametrize(("tolerance", "block"), [(1e-3, 1 << 21), (1e-6, 1 << 21), (1e-6, 5000), (1e-10, 20000)])
 @pytest.mark.parametrize("symmetry", [False, True])
 def test_no_integral_is_off_by_more_than_the_tolerance(tmp_path, monkeypatch, tolerance, block, symmetry):
-    monkeypatch.setattr(cholesky, "block_elements", lambda _: block)
-    monkeypatch.setattr(hamiltonian, "block_elements", lambda _: block)
+    monkeypatch.setattr(arrays, "SMALLEST_BLOCK", block)
     solver = scf.RHF(gto.M(atom=WATER.atoms, basis="cc-pvdz", symmetry=symmetry, verbose=0)).run()
     export_pyscf(solver, tmp_path / "h.h5", cholesky_tolerance=tolerance)
     factors, back = read(tmp_path / "h.h5", "alpha/factors"), np.linalg.inv(solver.mo_coeff)
@@ -89,6 +89,26 @@ def test_fitted_factors_are_those_of_the_named_set(case):
     assert abs(factors.T @ factors - expected).max() < 1e-11
     assert read(made.path, "approximation") == "density fitting, cc-pvdz-ri"
     assert json.loads(read(made.path, "provenance"))["basis"] == "6-31g"
+
+
+@pytest.mark.parametrize("fitting", [None, "auto"])
+def test_export_takes_no_more_memory_than_a_direct_scf(tmp_path, monkeypatch, fitting):
+    """Both grow as the square of the basis, once the blocks are past their smallest size."""
+
+    def peak(work):
+        tracemalloc.start()
+        work()
+        used = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+        return used
+
+    monkeypatch.setattr(arrays, "SMALLEST_BLOCK", 0)
+    chain = gto.M(atom=[("He", (0, 0, 2.5 * i)) for i in range(8)], basis="cc-pvtz", verbose=0)
+    solver = scf.RHF(chain).set(max_memory=0, conv_tol=1e-13)
+    solver.copy().run(max_cycle=1)  # loads modules
+    during_scf = peak(solver.kernel)
+    during_export = peak(lambda: export_pyscf(solver, tmp_path / "h.h5", fitting=fitting))
+    assert during_export < min(during_scf, (tmp_path / "h.h5").stat().st_size / 2)
 
 
 def test_kohn_sham_orbitals_get_their_hartree_fock_energy(tmp_path):

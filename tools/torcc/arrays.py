@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 Reals = NDArray[np.float64]
 Indices = NDArray[np.intp]
+SMALLEST_BLOCK = 1 << 21  # elements; less would only cost time
 
 
 def pair_count(functions: int) -> int:
@@ -14,8 +15,8 @@ def pair_count(functions: int) -> int:
 
 
 def block_elements(functions: int) -> int:
-    """A few blocks are alive at once, where an SCF with DIIS holds about forty square matrices."""
-    return max(8 * functions**2, 1 << 21)
+    """A few blocks are alive at once, where an SCF with DIIS holds about 35 square matrices."""
+    return max(6 * functions**2, SMALLEST_BLOCK)
 
 
 def slices(count: int, step: int) -> Iterator[slice]:

@@ -63,7 +63,8 @@ class PivotSearch:
         qualified = qualified[np.argsort(-self._diagonal[qualified], kind="stable")]
         shell_pairs = self._integrals.shell_pair[self._pairs[qualified]]
         _, first, inverse = np.unique(shell_pairs, return_index=True, return_inverse=True)
-        room = max(self._block // (self._group.order * self._pairs.size), 1)
+        found = sum(panel.pivots.size for own in self._panels for panel in own)
+        room = max(self._block // (self._group.order * self._pairs.size + found), 1)
         return qualified[np.argsort(first[inverse], kind="stable")[:room]]
 
     def _extend(self, irrep: int, columns: Reals, batch: Indices, threshold: float) -> None:
@@ -143,3 +144,4 @@ class CholeskyFactors:
                 own -= coupling @ values[: panel.first]
                 own[:] = solve_triangular(factor, own, lower=True, check_finite=False)
             vectors[:, part] = values
+            del values, own  # before the next are read

@@ -28,6 +28,7 @@ class PointGroup:
         self._operations = [
             _without_noise((functions * signs[self._irreps]) @ inverse) for signs in self._characters[1:]
         ]
+        self._transposes = [turn.T for turn in self._operations]
 
     @classmethod
     def trivial(cls, functions: int) -> PointGroup:
@@ -49,7 +50,7 @@ class PointGroup:
         if not self._operations:
             return packed[np.newaxis, pairs]
         square = lib.unpack_tril(packed)
-        images = [packed[pairs], *(lib.pack_tril(turn.T @ (turn.T @ square).T)[pairs] for turn in self._operations)]
+        images = [packed[pairs], *(lib.pack_tril(turn @ (turn @ square).T)[pairs] for turn in self._transposes)]
         return np.asarray(self._characters @ np.array(images) / self.order)
 
 
