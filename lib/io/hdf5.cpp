@@ -18,6 +18,10 @@ using Dimensions = std::vector<hsize_t>;
 constexpr Size largest_chunk_cache = Size{64} << 20;
 constexpr Size longest_text = Size{1} << 20;
 
+/// HDF5 1.10 crashes in its own clean-up once a file has failed to close, as on a full disk. Started so, before MPI,
+/// it cleans up neither in MPI_Finalize nor at exit; nor need it, since every Handle closes itself.
+[[maybe_unused]] const bool started = H5dont_atexit() >= 0 && H5open() >= 0;
+
 void silence() { H5Eset_auto2(H5E_DEFAULT, nullptr, nullptr); }
 
 /// The innermost entry of HDF5's error stack, or just the system's words if it quotes them.
@@ -315,6 +319,7 @@ File::File(const std::filesystem::path& path, Access access, const World* world)
   silence();
   const Handle list(H5Pcreate(H5P_FILE_ACCESS));
   H5Pset_file_locking(list, false, true);
+  if (access != Access::read) H5Pset_sieve_buf_size(list, 0);  // A write that waited in it would fail unseen.
   if (world != nullptr) H5Pset_fapl_mpio(list, world->communicator(), MPI_INFO_NULL);
   if (access == Access::create) {
     H5Pset_libver_bounds(list, H5F_LIBVER_V18, H5F_LIBVER_V18);  // This format checksums its metadata.

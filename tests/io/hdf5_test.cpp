@@ -2,7 +2,9 @@
 
 #include <gmock/gmock.h>
 #include <hdf5.h>
+#include <sys/resource.h>
 
+#include <csignal>
 #include <fstream>
 #include <numeric>
 
@@ -205,6 +207,22 @@ TEST(HamiltonianFile, WritingLosesNoFile) {
   expect_matches(*kept, open_shell());
   EXPECT_THROW(write_hamiltonian(world(), *kept, notes), Error);
   EXPECT_EQ(file_size(notes), 4);
+}
+
+/// The process must then end cleanly, too.
+TEST(HamiltonianFile, AFullDiskIsReported) {
+  const path old = make_file("old.h5", std::bind_front(write_model, open_shell()));
+  const auto integrals = open_integrals(world(), old, "");
+  rlimit before{};
+  getrlimit(RLIMIT_FSIZE, &before);
+  std::signal(SIGXFSZ, SIG_IGN);
+  for (rlim_t room = 0; room < file_size(old); room += 700) {
+    const rlimit full{room, before.rlim_max};
+    setrlimit(RLIMIT_FSIZE, &full);
+    EXPECT_THROW(write_hamiltonian(world(), *integrals, old), Error) << room;
+    setrlimit(RLIMIT_FSIZE, &before);
+  }
+  expect_matches(*open_integrals(world(), old, ""), open_shell());
 }
 
 /// In a UHF file, the spins alternate.
