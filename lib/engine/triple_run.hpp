@@ -1,6 +1,8 @@
 #pragma once
 
+#include <functional>
 #include <memory>
+#include <optional>
 #include <span>
 
 #include "comm/world.hpp"
@@ -12,22 +14,26 @@ namespace torcc {
 /// Where a triple sum stands, alike on all ranks.
 struct TripleStatus {
   bool finished = false;
-  double value = 0;           ///< Until it has finished, a partial sum or the latest estimate.
+  double value = 0;           ///< Until it has finished, a partial sum or the last round's estimate.
   double standard_error = 0;  ///< Zero if the sum is exact.
   double fraction = 0;        ///< Of the exact sum's work, that of earlier runs included.
   double resumed_fraction = 0;
-  double seconds = 0, flops = 0;  ///< Of this run, over all ranks, its set-up included.
-  double seconds_left = 0;        ///< At the rate so far; 0 until there is one.
+  double seconds = 0, flops = 0;  ///< Of this run, set-up included. The engine does not count these operations.
+  double seconds_left = 0;        ///< At the rate so far, and for this round if it samples; 0 until there is a rate.
   /// Of the products. A mixed run turns to fp64 if an fp64 sample shows that fp32 is not enough.
   Precision precision = Precision::fp64;
 };
+
+/// The status of a saved progress, if it needs no more work under these settings. It needs no data and no MPI.
+std::optional<TripleStatus> finished_triples(const TripleSum& sum, const TripleSettings& settings,
+                                             std::span<const double> progress);
 
 /// Evaluates a TripleSum in slices, between which the caller may log, save the progress or stop. All calls but the
 /// const ones are collective, as is destruction.
 class TripleRun {
  public:
   /// Enters a stage of its own, which keeps the sum's inputs. `progress` is empty, or what `progress()` gave for the
-  /// same inputs, on any layout and with any settings.
+  /// same inputs, on any layout; it is ignored if the settings have changed so that it is of no use.
   TripleRun(Engine& engine, const World& world, const Machine& machine, const TripleSum& sum,
             const TripleSettings& settings, std::span<const double> progress = {});
   ~TripleRun();
@@ -37,7 +43,7 @@ class TripleRun {
   const TripleStatus& advance(double seconds, const std::function<bool()>& should_stop = {});
 
   [[nodiscard]] const TripleStatus& status() const;
-  /// All that a restart needs, alike on all ranks: a few numbers, and two more for each sampled task.
+  /// All that a restart needs, alike on all ranks: a few hundred numbers at most, and two for each rank.
   [[nodiscard]] std::vector<double> progress() const;
 
  private:

@@ -1,0 +1,34 @@
+#pragma once
+
+#include "engine/slot_pool.hpp"
+#include "plan/triple_memory.hpp"
+#include "tensor/engine.hpp"
+
+namespace torcc::triple {
+
+/// Gives the values of terms on boxes: read from the engine if they are stored, and multiplied out if they are defined.
+class BoxReader {
+ public:
+  BoxReader(Engine& engine, const Buffers& buffers);
+
+  /// Valid until the next call. They leave out the term's coefficient.
+  struct Values {
+    Reals data;
+    std::map<char, Size> strides;
+  };
+  Values values(const Term& term, const Operand& operand, Binding binding);
+
+  [[nodiscard]] double flops() const { return flops_; }
+
+ private:
+  Reals read(const Term& term, const Binding& binding);
+  Reals factor(const Term& term, const Operand& operand, const Binding& binding, const Buffer& unshared);
+
+  Engine& engine_;
+  Precision precision_;
+  Buffer read_, left_, right_, product_;
+  SlotPool<std::pair<Tensor, std::vector<Size>>> shared_;
+  double flops_ = 0;
+};
+
+}  // namespace torcc::triple

@@ -1,0 +1,214 @@
+#include "engine/triple_cell.hpp"
+
+#include <cmath>
+#include <numeric>
+
+namespace torcc::triple {
+namespace {
+
+double level(const Denominator& denominator, const Index& index, Size coordinate) {
+  double sum = 0;
+  for (const Denominator::Level& part : denominator.levels) {
+    if (part.index == index) sum += part.sign * (*part.energies)[coordinate];
+  }
+  return sum;
+}
+
+Three permuted(const Three& values, const Three& order) {
+  return {values[order[0]], values[order[1]], values[order[2]]};
+}
+
+/// The orders of x >= y >= z that make an orbit's places. An antisymmetric X is kept for the first three alone; the
+/// others follow from them, in turn, by a change of sign.
+constexpr std::array<Three, 6> orbit_orders{{{0, 1, 2}, {1, 0, 2}, {2, 0, 1}, {0, 2, 1}, {1, 2, 0}, {2, 1, 0}}};
+
+class Builder {
+ public:
+  Builder(const Form& form, const Cell& cell)
+      : form_(form),
+        sum_(form.sum()),
+        cell_(cell),
+        layout_(form.grid()),
+        arrangements_(form.grid().arrangements(cell.chunks)) {}
+
+  LaneProgram build(PanelCache& cache) {
+    std::vector<PanelName> names;
+    for_each_product([&](const Use& use) { names.insert(names.end(), {use.vectors, use.scalars}); });
+    panels_ = cache.fetch(names);
+    for_each_product([&](const Use& use) { add_product(use); });
+    add_form();
+    add_orbits();
+    return std::move(program_);
+  }
+
+ private:
+  struct Use {
+    const Contribution& contribution;
+    PanelName vectors, scalars;
+    std::size_t sector = 0;
+    LaneOffset cube = 0;
+  };
+
+  template <class Visit>
+  void for_each_product(const Visit& visit) const {
+    for (const Contribution& part : form_.contributions()) {
+      for (std::size_t n = 0; n < arrangements_.size(); ++n) {
+        Use use{part, part.vectors.panel(cell_.tiles, arrangements_[n]),
+                part.scalars.panel(cell_.tiles, arrangements_[n])};
+        use.cube = static_cast<LaneOffset>(n) * layout_.cube;
+        const auto& columns = form_.rows(use.vectors).sectors;
+        const auto& rows = form_.rows(use.scalars).sectors;
+        for (; use.sector < rows.size(); ++use.sector) {
+          if (rows[use.sector].count() > 0 && columns[use.sector].count() > 0) visit(use);
+        }
+      }
+    }
+  }
+
+  [[nodiscard]] MovingAddress address(const Contribution::Side& side, const PanelName& name, Size offset) const {
+    MovingAddress found{panels_.at(name) + offset};
+    for (int n = 0; n < 2; ++n) {
+      if (side.outer[n] == 0 || side.outer[n] == 1) found.strides[side.outer[n]] = form_.outer_stride(name, n);
+    }
+    return found;
+  }
+
+  [[nodiscard]] LaneOffset offset(const Contribution::Side& side, Pair places) const {
+    return places[0] * layout_.strides[side.inner[0]] +
+           (side.inner[1] < 0 ? 0 : places[1] * layout_.strides[side.inner[1]]);
+  }
+
+  /// Products of the same vectors are joined, so that these pass through the cache once.
+  LaneProduct& product_of(const Use& use) {
+    const Rows::OfSector& columns = form_.rows(use.vectors).sectors[use.sector];
+    const MovingAddress vectors = address(use.contribution.vectors, use.vectors, columns.offset * lane_count);
+    auto& products = use.contribution.of_x ? program_.added : program_.dotted;
+    const auto same = std::ranges::find_if(products, [&](const LaneProduct& other) {
+      return other.vectors.origin.bytes == vectors.origin.bytes && other.vectors.strides == vectors.strides;
+    });
+    if (same != products.end()) return *same;
+    const Size depth = form_.operands()[use.vectors.operand].sectors[use.sector].depth;
+    return products.emplace_back(LaneProduct{vectors, columns.count(), depth});
+  }
+
+  void add_product(const Use& use) {
+    const Contribution& part = use.contribution;
+    LaneProduct& product = product_of(use);
+    const Size first_column_offset = std::ssize(product.column_offsets);
+    for (const Pair& column : form_.rows(use.vectors).sectors[use.sector].places) {
+      product.column_offsets.push_back(use.cube + offset(part.vectors, column));
+    }
+    const Rows::OfSector& rows = form_.rows(use.scalars).sectors[use.sector];
+    for (const Range& range : rows.strips()) {
+      LaneProduct::Strip strip{address(part.scalars, use.scalars, rows.offset + range.begin * product.depth),
+                               part.weight,
+                               static_cast<int>(range.size()),
+                               {},
+                               first_column_offset};
+      for (int r = 0; r < strip.rows; ++r) strip.row_offsets[r] = offset(part.scalars, rows.places[range.begin + r]);
+      product.strips.push_back(strip);
+    }
+  }
+
+  void add_form() {
+    const int size = program_.orbit_size = sum_.antisymmetric ? 3 : 6;
+    for (const Permutations::Weighted& permutation : sum_.form.terms) {
+      Three order{};
+      std::ranges::transform(permutation.applied_to(sum_.inner), order.begin(),
+                             [&](const Index& index) { return position(sum_.inner, index); });
+      for (int place = 0; place < size; ++place) {
+        const auto source =
+            std::ranges::find(orbit_orders, permuted(orbit_orders[place], order)) - orbit_orders.begin();
+        program_.form[place][source % size] += source < size ? permutation.weight : -permutation.weight;
+      }
+    }
+  }
+
+  /// Which vectors of the work array the added products write.
+  [[nodiscard]] std::vector<char> touched() const {
+    std::vector<char> marks(layout_.elements / lane_count);
+    for (const LaneProduct& product : program_.added) {
+      for (const LaneProduct::Strip& strip : product.strips) {
+        for (const LaneOffset column :
+             std::span(product.column_offsets).subspan(strip.first_column_offset, product.columns)) {
+          for (int r = 0; r < strip.rows; ++r) marks[(column + strip.row_offsets[r]) / lane_count] = 1;
+        }
+      }
+    }
+    return marks;
+  }
+
+  void add_orbits() {
+    const std::vector<char> marks = touched();
+    std::array<LaneOffset, 6> cubes{};
+    for (int n = 0; n < program_.orbit_size; ++n) {
+      const auto found = std::ranges::find(arrangements_, permuted(cell_.chunks, orbit_orders[n]));
+      cubes[n] = static_cast<LaneOffset>(found - arrangements_.begin()) * layout_.cube;
+    }
+    const auto& chunks = form_.grid().chunks();
+    const std::array ranges{chunks[cell_.chunks[0]], chunks[cell_.chunks[1]], chunks[cell_.chunks[2]]};
+    for (Size x = ranges[0].begin; x < ranges[0].end; ++x) {
+      for (Size y = ranges[1].begin; y < std::min(x + 1, ranges[1].end); ++y) {
+        for (Size z = ranges[2].begin; z < std::min(y + 1, ranges[2].end); ++z) {
+          const Three places{static_cast<int>(x - ranges[0].begin), static_cast<int>(y - ranges[1].begin),
+                             static_cast<int>(z - ranges[2].begin)};
+          Orbit orbit{.repeats = std::array{1, 2, 6}[(x == y) + (y == z)]};
+          bool is_touched = false;
+          for (int n = 0; n < program_.orbit_size; ++n) {
+            const Three at = permuted(places, orbit_orders[n]);
+            orbit.places[n] = std::inner_product(at.begin(), at.end(), layout_.strides.begin(), cubes[n]);
+            is_touched = is_touched || marks[orbit.places[n] / lane_count] != 0;
+          }
+          if (!is_touched) continue;
+          orbit.level = inner_level(sum_, x) + inner_level(sum_, y) + inner_level(sum_, z);
+          // The form may cancel on an orbit of one place. Rounding must not spoil that: with two electrons it is all.
+          if (x == z && std::reduce(program_.form[0].begin(), program_.form[0].end()) == 0) orbit.level = HUGE_VAL;
+          program_.orbits.push_back(orbit);
+        }
+      }
+    }
+  }
+
+  const Form& form_;
+  const TripleSum& sum_;
+  Cell cell_;
+  WorkLayout layout_;
+  std::vector<Three> arrangements_;
+  std::map<PanelName, Reals> panels_;
+  LaneProgram program_;
+};
+
+}  // namespace
+
+double outer_level(const TripleSum& sum, Size coordinate) { return level(sum.denominator, sum.outer[0], coordinate); }
+
+double inner_level(const TripleSum& sum, Size coordinate) {
+  return level(sum.denominator, sum.inner[0], coordinate) + sum.denominator.constant / 3;
+}
+
+CellProgram::CellProgram(const Form& form, const Cell& cell, PanelCache& panels)
+    : form_(&form), cell_(cell), pairs_(form.grid().pairs(cell.tiles)), program_(Builder(form, cell).build(panels)) {}
+
+double CellProgram::compute(Size task, Reals work) const {
+  const TripleSum& sum = form_->sum();
+  const Grid& grid = form_->grid();
+  const Pair pair = pairs_[task - cell_.tasks.begin];
+  const auto level_at = [&](int letter, Size place) {
+    const Range tile = grid.tiles()[cell_.tiles[letter]].range;
+    return outer_level(sum, std::min(tile.begin + place, tile.end - 1));
+  };
+  Lanes levels;
+  for (int lane = 0; lane < lane_count; ++lane)
+    levels[lane] = level_at(0, pair[0]) + level_at(1, pair[1]) + level_at(2, lane);
+
+  const Lanes sums = run_lanes(program_, pair, levels, work);
+  const Lanes multiplicities = grid.multiplicities(cell_.tiles, pair);
+  double value = 0;
+  for (int lane = 0; lane < lane_count; ++lane) {
+    if (multiplicities[lane] > 0) value += multiplicities[lane] * sums[lane];
+  }
+  // The half of an antisymmetric X that is not kept gives as much again.
+  return value * sum.factor * (sum.antisymmetric ? 2 : 1);
+}
+
+}  // namespace torcc::triple

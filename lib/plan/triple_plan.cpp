@@ -1,0 +1,39 @@
+#include "plan/triple_plan.hpp"
+
+#include <algorithm>
+
+#include "plan/estimate.hpp"
+#include "plan/triple_memory.hpp"
+
+namespace torcc {
+namespace {
+
+/// A rank fills a pool once if it holds everything. Otherwise about half of a cell's panels differ from the last's.
+double bytes_read(const triple::Buffers& buffers, double cells, int ranks) {
+  std::vector<triple::PoolSize> pools = buffers.panels;
+  pools.push_back(buffers.shared_factors);
+  double elements = 0;
+  for (const triple::PoolSize& pool : pools) {
+    double fills = cells * static_cast<double>(pool.least) / 2;
+    if (pool.slots >= pool.most) fills = std::min(fills, static_cast<double>(pool.most * ranks));
+    elements += fills * static_cast<double>(pool.slot_elements);
+  }
+  return elements * width(Precision::fp64);
+}
+
+}  // namespace
+
+TripleEstimate estimate(const TripleSum& sum, const TripleSettings& settings, const Machine& machine) {
+  const triple::Form form(sum);
+  const triple::MemoryPlan memory(form, settings, machine);
+  const double cells = static_cast<double>(form.grid().tile_triples().size() * form.grid().chunk_triples().size());
+  const double remote_share = 1 - std::min(1.0, 1.0 * machine.ranks_per_node / machine.ranks);
+  const bool fits = memory.floor_bytes <= machine.bytes_per_rank;
+  return {.fits = fits,
+          .floor_bytes = memory.floor_bytes,
+          .planned_bytes = fits ? estimate(memory.stage, machine).planned_bytes : memory.floor_bytes,
+          .flops = form.total_flops(),
+          .remote_bytes = remote_share * bytes_read(settings.mixed ? memory.fp32 : memory.fp64, cells, machine.ranks)};
+}
+
+}  // namespace torcc
