@@ -95,6 +95,12 @@ def test_instability_is_followed_out_of_the_point_group(prepare, caplog):
     assert prepare(stretched, f"{flags} --follow symmetric")["reference_energy"] > atoms + 0.1
 
 
+def test_instability_that_pyscfs_own_analysis_misses_is_found(prepare):
+    radical = Molecule("C 0 0 0; H 0 0 1.12", multiplicity=2)
+    first, stable = (prepare(radical, f"--basis 6-31g --follow {how}")["reference_energy"] for how in ("none", "all"))
+    assert stable < first - 2e-3
+
+
 @pytest.mark.parametrize(
     ("atoms", "flags"),
     [

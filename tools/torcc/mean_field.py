@@ -4,7 +4,7 @@ import logging
 from typing import Any
 
 import numpy as np
-from pyscf import scf
+from pyscf import lib, scf
 
 from torcc.errors import InputError, NotConvergedError
 
@@ -19,13 +19,12 @@ def solve_scf(molecule: Any, reference: str, *, iterations: int = 100, follow: s
     solver = _converged(_solver(molecule, reference, iterations).run())
     if reference == "rhf" or follow == "none":
         return solver
-    symmetric = molecule.symmetry and molecule.groupname != "C1"
-    solver = _descended(solver, keep_symmetry=symmetric)
-    if symmetric and follow == "all":
+    solver = _descended(solver)
+    if molecule.groupname != "C1" and follow == "all":
         free = _solver(molecule.copy().build(symmetry=False), reference, iterations)
         free.mo_coeff, free.mo_occ = np.array(solver.mo_coeff), np.array(solver.mo_occ)
         free.mo_energy, free.e_tot, free._eri = solver.mo_energy, solver.e_tot, solver._eri
-        if (lower := _descended(free, keep_symmetry=False)) is not free:
+        if (lower := _descended(free)) is not free:
             log.warning("That solution breaks %s symmetry; --follow symmetric keeps it.", molecule.groupname)
             return lower
     return solver
@@ -52,14 +51,30 @@ def _converged(solver: Any) -> Any:
     return solver
 
 
-def _descended(solver: Any, keep_symmetry: bool) -> Any:
+def _downhill_orbitals(solver: Any) -> Any:
+    """The orbitals turned along an instability, within the molecule's point group; None if there is none.
+
+    PySCF's own analysis starts from a vector with the solution's symmetry, and so can miss the modes that break it.
+    """
+    newton, orbitals = solver.newton(), solver.mo_coeff
+    _, hessian, diagonal = newton.gen_g_hop(orbitals, solver.mo_occ)
+    allowed = diagonal != 0
+    if not allowed.any():
+        return None
+    roots = min(3, int(allowed.sum()))
+    start = np.random.default_rng(0).normal(size=(roots, diagonal.size)) * allowed / (diagonal**2 + 0.01)
+    curvatures, modes = lib.davidson1(
+        lambda steps: [hessian(step) for step in steps], list(start), diagonal, tol=1e-5, nroots=roots, verbose=0
+    )[1:]
+    if curvatures[0] > -1e-5:
+        return None
+    return newton.rotate_mo(orbitals, newton.update_rotate_matrix(modes[0], solver.mo_occ, mo_coeff=orbitals))
+
+
+def _descended(solver: Any) -> Any:
     """`solver` itself if it is stable."""
-    if solver.mol.nelectron == 1 or not solver.get_grad(solver.mo_coeff, solver.mo_occ).size:
-        return solver
-    analyse = scf.stability.uhf_internal if isinstance(solver, scf.uhf.UHF) else scf.stability.rohf_internal
     for _ in range(MAX_DESCENTS):
-        orbitals, stable = analyse(solver, with_symmetry=keep_symmetry, return_status=True)
-        if stable:
+        if solver.mol.nelectron == 1 or (orbitals := _downhill_orbitals(solver)) is None:
             return solver
         lower = _converged(_second_order(solver, orbitals))
         if lower.e_tot > solver.e_tot - 1e-8:

@@ -98,7 +98,16 @@ def symmetrised(molecule: Any) -> Any:
         images = [np.dot(positions, operations[name]) for name in symm.param.OPERATOR_TABLE[group]]
         average = np.mean([image[KDTree(image).query(positions)[1]] for image in images], axis=0)
         atoms = [(molecule.atom_symbol(i), position) for i, position in enumerate(average.tolist())]
-        return molecule.copy().build(atom=atoms, unit="bohr", symmetry=group)
+        return _on_own_axes(molecule.copy().build(atom=atoms, unit="bohr"), group)
     except (symm.PointGroupSymmetryError, IndexError):
         log.warning("The geometry is on the edge of a point group, so no symmetry is used. More digits would help.")
         return molecule
+
+
+def _on_own_axes(molecule: Any, group: str) -> Any:
+    """Building with symmetry would find the axes again, and rounding can tilt them."""
+    molecule.symmetry = molecule.groupname = molecule.topgroup = group
+    molecule._symm_orig, molecule._symm_axes = np.zeros(3), np.eye(3)
+    molecule.symm_orb, molecule.irrep_id = symm.symm_adapted_basis(molecule, group, np.zeros(3), np.eye(3))
+    molecule.irrep_name = [symm.irrep_id2name(group, irrep) for irrep in molecule.irrep_id]
+    return molecule
