@@ -1,5 +1,6 @@
 #pragma once
 
+#include <compare>
 #include <cstdint>
 
 namespace torcc {
@@ -11,7 +12,7 @@ struct Range {
   Size begin = 0, end = 0;
   [[nodiscard]] Size size() const { return end - begin; }
   [[nodiscard]] bool empty() const { return end <= begin; }
-  bool operator==(const Range&) const = default;
+  auto operator<=>(const Range&) const = default;
 };
 
 constexpr Size ceil_div(Size a, Size b) { return (a + b - 1) / b; }

@@ -16,8 +16,8 @@ class Diis {
   /// What a stage must hold for it.
   [[nodiscard]] std::vector<Tensor> tensors() const;
 
-  /// Moves `amplitudes` by `step`, then to the best combination of the entries. Returns the step's 2-norm.
-  double advance(Engine& engine, const Amplitudes& amplitudes, const Amplitudes& step);
+  /// Moves `amplitudes` by `step`, then to the best combination of the entries.
+  void advance(Engine& engine, const Amplitudes& amplitudes, const Amplitudes& step);
 
   /// The entries in use, oldest first.
   [[nodiscard]] std::vector<Entry> entries() const;
@@ -25,12 +25,19 @@ class Diis {
   std::vector<Entry> restore(int count);
 
  private:
+  using Combination = std::vector<std::pair<double, const Amplitudes*>>;
+  void combine(Engine& engine, const Amplitudes& result, const Combination& parts) const;
+  void add_overlaps(Engine& engine);
+  void drop_oldest();
+
   Letters letters_;
-  bool spin_orbitals_;
   std::vector<Entry> entries_;  ///< Those in use come first, oldest first.
   int used_ = 0;
   std::vector<std::vector<double>> overlaps_;  ///< Lower triangle; rows that are missing are computed when needed.
 };
+
+/// The dot product over singles and doubles, unpacked.
+Scalar record_overlap(const Letters& letters, const Amplitudes& one, const Amplitudes& other, const Program& eq);
 
 /// Weights that sum to 1 and minimise the norm of the combined step. Old entries that make the system singular get 0.
 std::vector<double> diis_weights(const std::vector<std::vector<double>>& overlaps);

@@ -62,7 +62,7 @@ Sum operator*(const Permutations& permutations, const Sum& sum) {
 Product operator*(Sum left, Sum right) { return {std::move(left), std::move(right)}; }
 
 Product operator*(Sum left, LowerTriangle right) {
-  return {.left = std::move(left), .right = std::move(right.matrix), .triangular = true};
+  return {.left = std::move(left), .right = std::move(right.matrix), .triangular = std::move(right.transposition)};
 }
 
 Product operator*(const Permutations& permutations, Product product) {

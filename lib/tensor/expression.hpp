@@ -37,17 +37,20 @@ Permutations operator*(const Permutations& outer, const Permutations& inner);
 Sum operator*(const Permutations& permutations, const Sum& sum);
 
 /// The block lower triangle of a symmetric matrix, its diagonal blocks halved, so that M = lower(M) + lower(M)^T.
-/// The rows are the summed indices of the product that it ends.
+/// Its rows must be the summed indices of the product that it ends.
 struct LowerTriangle {
   Term matrix;
+  Exchange transposition;
 };
-inline LowerTriangle lower(Term matrix) { return {std::move(matrix)}; }
+inline LowerTriangle lower(Term matrix, Indices rows, Indices columns) {
+  return {std::move(matrix), {std::move(rows), std::move(columns)}};
+}
 
 /// permutations(left * right), summed over the letters that both have.
 struct Product {
   Sum left, right;
   Permutations permutations;
-  bool triangular = false;  ///< `right` is a LowerTriangle.
+  std::optional<Exchange> triangular;  ///< The rows and columns of `right`, if it is a LowerTriangle.
 };
 
 Product operator*(Sum left, Sum right);

@@ -31,9 +31,7 @@ class Tensor {
 
   /// The tensor with indices, which may run over subspaces of its modes.
   template <class... Letters>
-  auto operator()(const Letters&... indices) const {
-    return at(Indices{indices...});
-  }
+  Term operator()(const Letters&... indices) const;
   [[nodiscard]] Term at(Indices indices) const;
 
   bool operator==(const Tensor&) const = default;
@@ -53,5 +51,10 @@ struct Term {
   Indices indices;
   double coefficient = 1;
 };
+
+template <class... Letters>
+Term Tensor::operator()(const Letters&... indices) const {
+  return at(Indices{indices...});
+}
 
 }  // namespace torcc

@@ -1,0 +1,114 @@
+#include "engine/block_engine.hpp"
+
+#include <algorithm>
+
+#include "core/stopwatch.hpp"
+#include "engine/access.hpp"
+#include "engine/blockwise.hpp"
+#include "engine/product.hpp"
+
+namespace torcc {
+
+struct BlockEngine::State {
+  World world;
+  Machine machine;
+  std::function<bool()> should_stop;
+  Store store{world};
+
+  std::optional<StagePlan> plan;
+  std::map<const ProductPlan*, Routes> routes;
+  KeptOperands kept;
+  Buffer workspace;
+
+  Counters counters;
+  std::vector<LineProfile> profile;  ///< This rank's.
+  double seconds = 0;
+
+  void run(const Context& context, const Line& line, const ProductPlan* product) {
+    if (const auto* sum = std::get_if<SumLine>(&line.operation)) return run_sum(context, *sum, line.accumulates);
+    if (const auto* dot = std::get_if<DotLine>(&line.operation)) return run_dot(context, *dot, line.accumulates);
+    TORCC_ASSERT(product != nullptr);
+    const Distribution& result = store.distribution(line.written()->tensor);
+    run_product(context, line, *product,
+                routes.try_emplace(product, *product, result, world.rank(), world.size()).first->second, kept);
+  }
+
+  LineProfile& entry(const std::string& program, const std::string& text) {
+    const auto is_it = [&](const LineProfile& line) { return line.program == program && line.text == text; };
+    const auto found = std::ranges::find_if(profile, is_it);
+    return found != profile.end() ? *found : profile.emplace_back(LineProfile{program, text});
+  }
+};
+
+BlockEngine::BlockEngine(const World& world, const Machine& machine, std::function<bool()> should_stop)
+    : state_(new State{world, machine, std::move(should_stop)}) {
+  // The plan must expect gets wherever there are any, even if the nodes are unequal.
+  state_->machine.ranks = world.size();
+  state_->machine.ranks_per_node = world.most_ranks_on_a_node();
+  state_->machine.bytes_per_rank = -static_cast<Size>(world.max(-static_cast<double>(machine.bytes_per_rank)));
+}
+
+BlockEngine::~BlockEngine() = default;
+
+void BlockEngine::enter(const Stage& stage) {
+  State& state = *state_;
+  state.kept = {};
+  state.workspace = {};
+  state.routes.clear();
+  const StagePlan& plan = state.plan.emplace(stage, state.machine, state.store.distributions());
+  state.store.enter(stage, plan);
+  state.workspace = Buffer(plan.workspace_bytes());
+  state.kept = KeptOperands(plan.kept_panels(state.world.rank()));
+}
+
+void BlockEngine::run(const Program& program, Precision precision) {
+  State& state = *state_;
+  const auto found = std::ranges::find(state.plan->programs(), program, &ProgramPlan::program);
+  const ProgramPlan* plan = found != state.plan->programs().end() ? &*found : nullptr;
+  if (plan != nullptr) state.store.place_intermediates(*plan, precision);
+  const Context context{state.world,    state.store,
+                        precision,      {state.workspace.data(), static_cast<std::size_t>(state.workspace.bytes())},
+                        state.counters, program.interruptible() ? state.should_stop : nullptr};
+  for (std::size_t number = 0; number < program.lines().size(); ++number) {
+    const Line& line = program.lines()[number];
+    const Counters before = state.counters;
+    const Stopwatch stopwatch;
+    state.run(context, line, plan != nullptr && plan->products[number] ? &*plan->products[number] : nullptr);
+    const double seconds = stopwatch.seconds();
+    LineProfile& entry = state.entry(program.name(), plan != nullptr ? line.text() : "");
+    entry.runs += plan != nullptr || number == 0 ? 1 : 0;
+    entry.seconds += seconds;
+    entry.flops += state.counters.flops - before.flops;
+    entry.remote_bytes += state.counters.remote_bytes - before.remote_bytes;
+    state.seconds += seconds;
+  }
+}
+
+void BlockEngine::read(const Tensor& tensor, const Box& box, std::span<double> values) {
+  read_box(state_->store, tensor, box, values);
+}
+
+void BlockEngine::write(const Tensor& tensor, const Box& box, std::span<const double> values) {
+  write_box(state_->store, tensor, box, values);
+}
+
+void BlockEngine::synchronize() { Window::synchronize(state_->world); }
+
+std::vector<Element> BlockEngine::largest(const Tensor& tensor, int count) {
+  return largest_elements(state_->world, state_->store, tensor, count);
+}
+
+double BlockEngine::flops() { return state_->world.sum(state_->counters.flops); }
+
+Profile BlockEngine::profile() const {
+  const World& world = state_->world;
+  Profile profile{state_->profile, world.gather(std::vector{state_->seconds - state_->counters.waiting_seconds})};
+  for (LineProfile& line : profile.lines) {
+    line.seconds = world.max(line.seconds);
+    line.flops = world.sum(line.flops);
+    line.remote_bytes = world.sum(line.remote_bytes);
+  }
+  return profile;
+}
+
+}  // namespace torcc

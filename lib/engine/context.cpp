@@ -1,0 +1,14 @@
+#include "engine/context.hpp"
+
+#include "core/stopwatch.hpp"
+
+namespace torcc {
+
+void Context::synchronize(bool abandoned) const {
+  const Stopwatch waiting;
+  const bool stopped = Window::synchronize(world, abandoned || stopping());
+  counters.waiting_seconds += waiting.seconds();
+  if (stopped) fail(Status::stopped, "stopped within an iteration");
+}
+
+}  // namespace torcc

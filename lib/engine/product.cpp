@@ -1,0 +1,163 @@
+#include "engine/product.hpp"
+
+namespace torcc {
+namespace {
+
+struct Step {
+  std::size_t task = 0;
+  const Sector* sector = nullptr;
+  Brick brick;
+  bool is_first = false, is_last = false;  ///< Of its task.
+};
+
+class ProductRun {
+ public:
+  ProductRun(const Context& context, const Line& line, const ProductPlan& plan, const Routes& routes,
+             KeptOperands& kept)
+      : context_(context),
+        plan_(plan),
+        form_(plan.form()),
+        routes_(routes),
+        kept_(kept),
+        unclaimed_(context.workspace),
+        left_(claim(plan.workspace().left).data(), context.precision),
+        right_(claim(plan.workspace().right).data(), context.precision),
+        result_(claim(plan.workspace().result).data(), context.precision),
+        fetcher_(claim(plan.workspace().fetched), context.counters.remote_bytes),
+        delivery_(context, line, form_) {
+    const Workspace& sizes = plan.workspace();
+    if (plan.definition())
+      assembler_.emplace(context, plan, claim(sizes.block + 2 * sizes.factor + sizes.fetched_factors));
+  }
+
+  void run() {
+    for (int round = 0; round < plan_.rounds(); ++round) {
+      const bool abandoned = !compute(steps_of(round));
+      if (routes_.any || abandoned) context_.synchronize(abandoned);
+      delivery_.receive(routes_.incoming[round], fetcher_);
+      if (routes_.any && round + 1 < plan_.rounds()) context_.synchronize();
+    }
+    delivery_.finish();
+    context_.synchronize();
+  }
+
+ private:
+  std::span<std::byte> claim(Size elements) {
+    const std::span<std::byte> part = unclaimed_.first(elements * width(Precision::fp64));
+    unclaimed_ = unclaimed_.subspan(part.size());
+    return part;
+  }
+
+  [[nodiscard]] const std::vector<PanelTask>& tasks() const { return plan_.tasks(context_.world.rank()); }
+
+  [[nodiscard]] std::vector<Step> steps_of(int round) const {
+    std::vector<Step> steps;
+    for (std::size_t number = 0; number < tasks().size(); ++number) {
+      const PanelTask& task = tasks()[number];
+      if (task.round != round) continue;
+      for (const Brick& brick : plan_.steps(task)) {
+        steps.push_back({number, &form_.sectors[task.sector], brick, brick.depth.begin == task.brick.depth.begin,
+                         brick.depth.end == task.brick.depth.end});
+      }
+    }
+    return steps;
+  }
+
+  /// False if it was told to stop.
+  bool compute(const std::vector<Step>& steps) {
+    std::vector<MoveList> packing;
+    if (!steps.empty()) packing = request(steps[0], nullptr);
+    for (std::size_t n = 0; n < steps.size(); ++n) {
+      const Step& step = steps[n];
+      fetcher_.wait();
+      if (context_.stopping()) return false;
+      apply(packing);
+      if (n + 1 < steps.size()) packing = request(steps[n + 1], &step);
+      multiply(step);
+      if (step.is_last) delivery_.send(*step.sector, result_panel(step), routes_.outgoing[step.task]);
+    }
+    return true;
+  }
+
+  /// Starts pulling a step's blocks, but for a panel that the step before has already packed.
+  std::vector<MoveList> request(const Step& step, const Step* before) {
+    const bool same_depth =
+        before != nullptr && before->sector == step.sector && before->brick.depth == step.brick.depth;
+    std::vector<MoveList> packing;
+    fetcher_.clear();
+    if (!same_depth || before->brick.rows != step.brick.rows) {
+      plan_packing(left_panel(step), form_.left.terms, false, context_.store, fetcher_, packing);
+    }
+    if (!assembler_ && (!same_depth || before->brick.columns != step.brick.columns)) {
+      plan_packing(right_panel(step), form_.right.terms, form_.triangular, context_.store, fetcher_, packing);
+    }
+    return packing;
+  }
+
+  void multiply(const Step& step) {
+    const Sector& sector = *step.sector;
+    const Panel left = left_panel(step);
+    const Panel result = result_panel(step);
+    const PanelKey key{&plan_, tasks()[step.task].sector, step.brick.columns, step.brick.depth};
+    const Panel right = assembler_ ? kept_.get(key, right_panel(step), *assembler_) : right_panel(step);
+    // The columns of a triangle start at different depths, so no one GEMM is the first for all of them.
+    if (step.is_first && form_.triangular) apply(std::array{MoveList{Move::contiguous({}, result_, result.size())}});
+    const double beta = step.is_first && !form_.triangular ? 0 : 1;
+    for (const auto& [rows, columns, depth] : sector.dense_bricks(step.brick)) {
+      for (int part = 0; part < result.parts(); ++part) {
+        const Parity parity = sector.parities[part];
+        const Size m = sector.rows.size(rows, parity);
+        const Size n = sector.columns.size(columns, parity);
+        const Size k = sector.depth.size(depth, parity);
+        gemm(m, n, k, 1, left.matrix(part, rows.begin, depth.begin), right.matrix(part, depth.begin, columns.begin),
+             beta, result.matrix(part, rows.begin, columns.begin));
+        context_.counters.flops += 2 * static_cast<double>(m * n) * static_cast<double>(k);
+      }
+    }
+  }
+
+  [[nodiscard]] Panel left_panel(const Step& step) const {
+    const Sector& sector = *step.sector;
+    return {left_,
+            {&sector.rows, step.brick.rows},
+            {&sector.depth, step.brick.depth},
+            sector.parities,
+            form_.left.transposed};
+  }
+  [[nodiscard]] Panel right_panel(const Step& step) const {
+    const Sector& sector = *step.sector;
+    return {right_,
+            {&sector.depth, step.brick.depth},
+            {&sector.columns, step.brick.columns},
+            sector.parities,
+            form_.right.transposed};
+  }
+  [[nodiscard]] Panel result_panel(const Step& step) const {
+    const Sector& sector = *step.sector;
+    return {result_,
+            {&sector.rows, step.brick.rows},
+            {&sector.columns, step.brick.columns},
+            sector.parities,
+            form_.result.transposed};
+  }
+
+  const Context& context_;
+  const ProductPlan& plan_;
+  const ProductForm& form_;
+  const Routes& routes_;
+  KeptOperands& kept_;
+  std::span<std::byte> unclaimed_;
+  Reals left_, right_, result_;
+  Fetcher fetcher_;
+  Delivery delivery_;
+  std::optional<Assembler> assembler_;
+};
+
+}  // namespace
+
+void run_product(const Context& context, const Line& line, const ProductPlan& plan, const Routes& routes,
+                 KeptOperands& kept) {
+  ProductRun(context, line, plan, routes, kept).run();
+}
+
+}  // namespace torcc

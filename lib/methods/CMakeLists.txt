@@ -1,0 +1,1 @@
+torcc_layer(methods PUBLIC torcc_tensor)

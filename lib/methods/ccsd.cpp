@@ -1,0 +1,96 @@
+#include "methods/ccsd.hpp"
+
+#include <cmath>
+
+#include "core/stopwatch.hpp"
+#include "methods/residual.hpp"
+
+namespace torcc {
+namespace {
+
+/// step = -residual / (gap + shift); the two may be the same tensors.
+void record_step(const Hamiltonian& hamiltonian, const Amplitudes& step, const Amplitudes& residual, double shift,
+                 const Program& eq) {
+  const auto [i, j, k, l, a, b, c, d, p, q, Q] = Letters(hamiltonian.spaces);
+  const Levels& e = hamiltonian.levels;
+  eq(step.singles(i, a)) = residual.singles(i, a) / (e(i) - e(a) + -shift);
+  eq(step.doubles(i, a, j, b)) = residual.doubles(i, a, j, b) / (e(i) + e(j) - e(a) - e(b) + -shift);
+}
+
+/// Turns the residual into the step, and returns the squared norm of the unshifted step.
+Scalar record_update(const Hamiltonian& hamiltonian, const Amplitudes& residual, double shift, const Program& eq) {
+  const Amplitudes unshifted = shift == 0 ? residual : Amplitudes(hamiltonian.spaces, "dt", "dT");
+  record_step(hamiltonian, unshifted, residual, 0, eq);
+  Scalar squared_norm = record_overlap(Letters(hamiltonian.spaces), unshifted, unshifted, eq);
+  if (shift != 0) record_step(hamiltonian, residual, residual, shift, eq);
+  return squared_norm;
+}
+
+}  // namespace
+
+struct Ccsd::State {
+  State(const Hamiltonian& hamiltonian, const Amplitudes& amplitudes, const CcsdSettings& settings)
+      : settings(settings),
+        amplitudes(amplitudes),
+        step(hamiltonian.spaces, "R1", "R2"),
+        diis(hamiltonian.spaces, settings.diis_size, settings.mixed ? Precision::fp32 : Precision::fp64),
+        K(exchange_integrals(hamiltonian, integrals)),
+        expression(hamiltonian, amplitudes, K, EnergyExpression::Order::all, energy) {
+    record_residual(hamiltonian, K, amplitudes, step, residual);
+    squared_norm = record_update(hamiltonian, step, settings.level_shift, residual);
+    stage = {"CCSD", diis.tensors(), {integrals, residual, energy}, settings.mixed};
+    stage.held.insert(stage.held.end(), {hamiltonian.factors, hamiltonian.fock, K, amplitudes.singles,
+                                         amplitudes.doubles, step.singles, step.doubles});
+  }
+
+  CcsdSettings settings;
+  Amplitudes amplitudes, step;
+  Diis diis;
+  Program integrals{"integrals"}, residual{"residual", Program::Interruptible::yes}, energy{"energy"};
+  Tensor K;
+  EnergyExpression expression;
+  Scalar squared_norm{""};
+  Stage stage;
+  std::vector<Iteration> history;
+  bool has_integrals = false;
+
+  void make_integrals(Engine& engine) {
+    if (!has_integrals) engine.run(integrals, Precision::fp64);
+    has_integrals = true;
+  }
+};
+
+Ccsd::Ccsd(const Hamiltonian& hamiltonian, const Amplitudes& amplitudes, const CcsdSettings& settings)
+    : state_(std::make_unique<State>(hamiltonian, amplitudes, settings)) {}
+
+Ccsd::~Ccsd() = default;
+
+const Stage& Ccsd::stage() const { return state_->stage; }
+std::vector<Iteration>& Ccsd::history() { return state_->history; }
+Diis& Ccsd::diis() { return state_->diis; }
+
+CorrelationEnergy Ccsd::energy(Engine& engine) {
+  state_->make_integrals(engine);
+  engine.run(state_->energy, Precision::fp64);
+  return state_->expression.value();
+}
+
+const Iteration& Ccsd::iterate(Engine& engine) {
+  State& state = *state_;
+  const Stopwatch stopwatch;
+  const double flops_before = engine.flops();
+  state.make_integrals(engine);
+  const double energy_before = state.history.empty() ? energy(engine).total() : state.history.back().energy;
+
+  Iteration iteration{.precision = next_precision(state.history, state.settings)};
+  engine.run(state.residual, iteration.precision);
+  iteration.step_norm = std::sqrt(state.squared_norm.value());
+  state.diis.advance(engine, state.amplitudes, state.step);
+  iteration.energy = energy(engine).total();
+  iteration.energy_change = iteration.energy - energy_before;
+  iteration.flops = engine.flops() - flops_before;
+  iteration.seconds = stopwatch.seconds();
+  return state.history.emplace_back(iteration);
+}
+
+}  // namespace torcc

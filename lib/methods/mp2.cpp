@@ -1,0 +1,23 @@
+#include "methods/mp2.hpp"
+
+namespace torcc {
+
+Mp2::Mp2(const Hamiltonian& hamiltonian, const Amplitudes& amplitudes) {
+  const auto [i, j, k, l, a, b, c, d, p, q, Q] = Letters(hamiltonian.spaces);
+  const auto& [spaces, B, f, e] = hamiltonian;
+  const auto& [t, T] = amplitudes;
+
+  const Program eq("MP2");
+  const Tensor K = exchange_integrals(hamiltonian, eq);
+  eq(t(i, a)) = f(i, a) / (e(i) - e(a));
+  eq(T(i, a, j, b)) = (spaces.spin_orbitals ? P(a, b) : Permutations{}) * K(i, a, j, b) / (e(i) + e(j) - e(a) - e(b));
+  energy_.emplace(hamiltonian, amplitudes, K, EnergyExpression::Order::second, eq);
+  stage_ = {"MP2", {B, f, t, T}, {eq}};
+}
+
+CorrelationEnergy Mp2::solve(Engine& engine) const {
+  engine.run(stage_.programs[0], Precision::fp64);
+  return energy_->value();
+}
+
+}  // namespace torcc

@@ -1,0 +1,1 @@
+torcc_layer(plan PUBLIC torcc_tensor)

@@ -1,0 +1,150 @@
+#include "plan/grid.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <queue>
+
+namespace torcc {
+namespace {
+
+/// Costs of an element of each matrix, in multiply-adds.
+struct Weights {
+  double left = 0, right = 0, result = 0;
+};
+
+Weights weights_of(const ProductForm& form, const Machine& machine) {
+  const double per_move = machine.has_nodes() ? 60 : 30;
+  const auto weight = [&](const MatrixForm& matrix) { return per_move * static_cast<double>(matrix.terms[0].size()); };
+  Weights weights{weight(form.left), weight(form.right), per_move + weight(form.result)};
+  // Two ranks that share a defined panel both assemble it and both store it.
+  if (form.right.tensor().definition() != nullptr) weights.right += 2 * per_move;
+  return weights;
+}
+
+double cost(const Sector& sector, const Brick& brick, const Weights& weights) {
+  if (brick.empty()) return 0;
+  const auto size = [&](const Axis& first, Range first_groups, const Axis& second, Range second_groups) {
+    return static_cast<double>(sector.panel_size(first, first_groups, second, second_groups));
+  };
+  return sector.multiply_adds(brick) + weights.left * size(sector.rows, brick.rows, sector.depth, brick.depth) +
+         weights.right * size(sector.depth, brick.depth, sector.columns, brick.columns) +
+         weights.result * static_cast<double>(sector.result_size(brick));
+}
+
+struct Grid {
+  Size rows = 1, columns = 1, layers = 1;
+  double guess = 0;
+};
+
+/// The cost of the largest brick if all groups were equal and all were needed.
+double guess_cost(const Sector& sector, const Grid& grid, const Weights& weights) {
+  const auto longest = [&](const Axis& axis, Size parts) {
+    const Range groups = axis.groups();
+    return static_cast<double>(axis.size(groups, sector.parities[0]) * ceil_div(groups.end, parts)) /
+           static_cast<double>(groups.end);
+  };
+  const double m = longest(sector.rows, grid.rows);
+  const double n = longest(sector.columns, grid.columns);
+  const double k = longest(sector.depth, grid.layers);
+  return m * n * k + weights.left * m * k + weights.right * k * n + weights.result * m * n;
+}
+
+std::vector<Grid> promising_grids(const Sector& sector, Size ranks, const Weights& weights) {
+  const Brick all = sector.whole();
+  std::vector<Grid> grids;
+  for (Size layers = 1; layers <= std::min(ranks, all.depth.end); layers += 1 + layers / 4) {
+    for (Size rows = 1; rows <= std::min(ranks / layers, all.rows.end); ++rows) {
+      Grid grid{rows, std::min(ranks / layers / rows, all.columns.end), layers};
+      grid.guess = guess_cost(sector, grid, weights);
+      grids.push_back(grid);
+    }
+  }
+  std::ranges::stable_sort(grids, {}, &Grid::guess);
+  grids.resize(std::min<std::size_t>(grids.size(), ranks <= 64 ? 8 : 2));
+  return grids;
+}
+
+/// Cuts each brick along one axis into at most `parts` of nearly equal work.
+std::vector<Brick> strips(const Sector& sector, const std::vector<Brick>& bricks, Range Brick::*axis, Size parts) {
+  std::vector<Brick> all;
+  for (Brick rest : bricks) {
+    for (Size left = parts; left > 1 && (rest.*axis).size() > 1; --left) {
+      const double goal = sector.multiply_adds(rest) / static_cast<double>(left);
+      Brick strip = rest;
+      const auto miss = [&](Size end) {
+        (strip.*axis).end = end;
+        return sector.multiply_adds(strip) - goal;
+      };
+      Size end = (rest.*axis).begin + 1;
+      while (end + 1 < (rest.*axis).end && miss(end) + miss(end + 1) < 0) ++end;
+      (strip.*axis).end = (rest.*axis).begin = end;
+      all.push_back(sector.trimmed(strip));
+    }
+    all.push_back(sector.trimmed(rest));
+  }
+  std::erase_if(all, [](const Brick& brick) { return brick.empty(); });
+  return all;
+}
+
+std::vector<Brick> best_bricks(const Sector& sector, Size ranks, const Weights& weights) {
+  std::vector<Brick> best;
+  double best_cost = INFINITY;
+  for (const Grid& grid : promising_grids(sector, ranks, weights)) {
+    std::vector<Brick> bricks = strips(sector, {sector.whole()}, &Brick::rows, grid.rows);
+    bricks = strips(sector, strips(sector, bricks, &Brick::columns, grid.columns), &Brick::depth, grid.layers);
+    double slowest = 0;
+    for (const Brick& brick : bricks) slowest = std::max(slowest, cost(sector, brick, weights));
+    if (slowest < best_cost) std::tie(best, best_cost) = std::pair(bricks, slowest);
+  }
+  return best;
+}
+
+struct Assignment {
+  std::vector<std::vector<Task>> shares;
+  double slowest = 0;
+};
+
+/// The costliest task first, each to the rank with least to do. One sector keeps its order, which follows that of the
+/// owners of its blocks.
+Assignment assign(const ProductForm& form, const std::vector<Task>& tasks, int ranks, const Weights& weights) {
+  std::vector<std::pair<double, Task>> costed;
+  for (const Task& task : tasks) costed.emplace_back(cost(form.sectors[task.sector], task.brick, weights), task);
+  if (form.sectors.size() > 1) std::ranges::stable_sort(costed, {}, [](const auto& task) { return -task.first; });
+  std::priority_queue<std::pair<double, int>, std::vector<std::pair<double, int>>, std::greater<>> loads;
+  for (int rank = 0; rank < ranks; ++rank) loads.emplace(0, rank);
+  Assignment assignment{std::vector<std::vector<Task>>(ranks)};
+  for (const auto& [task_cost, task] : costed) {
+    const auto [load, rank] = loads.top();
+    loads.pop();
+    loads.emplace(load + task_cost, rank);
+    assignment.shares[rank].push_back(task);
+    assignment.slowest = std::max(assignment.slowest, load + task_cost);
+  }
+  return assignment;
+}
+
+}  // namespace
+
+std::vector<std::vector<Task>> spread(const ProductForm& form, const Machine& machine) {
+  const Weights weights = weights_of(form, machine);
+  double total = 0;
+  for (const Sector& sector : form.sectors) total += cost(sector, sector.whole(), weights);
+
+  // Several sectors each get their share of the ranks, or a multiple of it, whose smaller bricks even out better.
+  Assignment best{{}, INFINITY};
+  for (const double multiple : {1.0, 2.0, 4.0}) {
+    std::vector<Task> tasks;
+    for (int number = 0; number < std::ssize(form.sectors); ++number) {
+      const Sector& sector = form.sectors[number];
+      const double fair = multiple * machine.ranks * cost(sector, sector.whole(), weights) / std::max(total, 1.0);
+      const Size ranks = std::clamp<Size>(std::llround(fair), 1, machine.ranks);
+      for (const Brick& brick : best_bricks(sector, ranks, weights)) tasks.push_back({number, brick});
+    }
+    Assignment assignment = assign(form, tasks, machine.ranks, weights);
+    if (assignment.slowest < best.slowest) best = std::move(assignment);
+    if (form.sectors.size() <= 1) break;
+  }
+  return best.shares;
+}
+
+}  // namespace torcc

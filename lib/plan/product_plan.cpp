@@ -1,0 +1,120 @@
+#include "plan/product_plan.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "plan/distribution.hpp"
+
+namespace torcc {
+namespace {
+
+/// Panels of this size stay in cache from packing to unpacking.
+constexpr Size cached_panel = Size{1} << 19;
+/// Deep enough that a GEMM's passes over its result cost little.
+constexpr Size efficient_depth = 768;
+
+/// Limits on a step's sides, in unpacked elements.
+struct Sides {
+  Size rows = 0, columns = 0, depth = 0;
+};
+
+Sides step_sides(const Sector& sector, const Brick& brick, Size panel_limit) {
+  const Size m = sector.rows.size(brick.rows);
+  const Size n = sector.columns.size(brick.columns);
+  const Size k = sector.depth.size(brick.depth);
+  panel_limit /= std::ssize(sector.parities);
+  const Size small = std::min(cached_panel, panel_limit);
+  // Where one matrix is small, nothing is packed twice, and the other two stream through the cache.
+  if (n * k <= small) return {std::max<Size>(small / std::max(n, k), 1), n, k};
+  if (m * k <= small) return {m, std::max<Size>(small / std::max(m, k), 1), k};
+  if (m * n <= small / 4) return {m, n, std::max<Size>(small / std::max(m, n), 1)};
+
+  const auto side = static_cast<Size>(std::sqrt(2 * panel_limit));
+  const Size depth = std::min({k, efficient_depth, side});
+  const Size longest = panel_limit / depth;
+  const Size rows = std::min({m, longest, std::max(side, 2 * panel_limit / n)});
+  const Size columns = std::min({n, longest, 2 * panel_limit / rows});
+  return {rows, columns, std::max(depth, panel_limit / 2 / std::max(rows, columns))};
+}
+
+}  // namespace
+
+ProductPlan::ProductPlan(const ProductLine& line, const Machine& machine)
+    : form_(line), machine_(machine), shares_(spread(form_, machine)) {
+  if (form_.right.tensor().definition() != nullptr) definition_.emplace(form_.right.tensor());
+}
+
+void ProductPlan::cut(Size panel_limit) {
+  tasks_.assign(machine_.ranks, {});
+  workspace_ = {};
+  outbox_ = 0;
+  rounds_ = 1;
+  for (int rank = 0; rank < machine_.ranks; ++rank) {
+    for (const Task& share : shares_[rank]) add_tasks(share, panel_limit, tasks_[rank]);
+    int round = 0;
+    Size filled = 0;
+    for (PanelTask& task : tasks_[rank]) {
+      make_room_for(task);
+      const Size size = outbox_size(task);
+      if (filled > 0 && filled + size > 2 * panel_limit) std::tie(round, filled) = std::pair(round + 1, 0);
+      task.round = round;
+      filled += size;
+      outbox_ = std::max(outbox_, filled);
+    }
+    rounds_ = std::max(rounds_, round + 1);
+  }
+  if (definition_ && !form_.sectors.empty()) {
+    workspace_.block = definition_->largest_block();
+    workspace_.factor = definition_->largest_factor();
+    workspace_.fetched_factors = machine_.has_nodes() ? 2 * workspace_.factor : 0;
+  }
+}
+
+void ProductPlan::add_tasks(const Task& share, Size panel_limit, std::vector<PanelTask>& tasks) const {
+  const Sector& sector = form_.sectors[share.sector];
+  const Sides sides = step_sides(sector, share.brick, panel_limit);
+  for (const Range rows : sector.rows.cut(share.brick.rows, sides.rows)) {
+    for (const Range columns : sector.columns.cut(share.brick.columns, sides.columns)) {
+      Brick brick = sector.trimmed({rows, columns, share.brick.depth});
+      // Untrimmed, a defined operand's panels are the same for all rows, and are stored once.
+      if (definition_ && !brick.empty()) brick.columns = columns;
+      if (!brick.empty()) tasks.push_back({{share.sector, brick}, sides.depth});
+    }
+  }
+}
+
+std::vector<Brick> ProductPlan::steps(const PanelTask& task) const {
+  std::vector<Brick> bricks;
+  for (const Range depth : form_.sectors[task.sector].depth.cut(task.brick.depth, task.step_depth)) {
+    bricks.push_back({task.brick.rows, task.brick.columns, depth});
+  }
+  return bricks;
+}
+
+void ProductPlan::make_room_for(const PanelTask& task) {
+  const Sector& sector = form_.sectors[task.sector];
+  const auto raise = [](Size& bound, Size size) { bound = std::max(bound, size); };
+  // Whole blocks are fetched, for each term, even where a triangle of them is used.
+  const auto fetched = [](const MatrixForm& operand, const Axis& free, Range free_groups, Size depth, Size pieces) {
+    return std::ssize(operand.terms[0]) * (free.size(free_groups) * depth + padded(1) * pieces * free_groups.size());
+  };
+  raise(workspace_.result, sector.result_size(task.brick));
+  for (const auto& [rows, columns, depth] : steps(task)) {
+    raise(workspace_.left, sector.panel_size(sector.rows, rows, sector.depth, depth));
+    raise(workspace_.right, sector.panel_size(sector.depth, depth, sector.columns, columns));
+    if (!machine_.has_nodes()) continue;
+    const Size deep = sector.depth.size(depth);
+    const Size right = definition_ ? 0 : fetched(form_.right, sector.columns, columns, deep, depth.size());
+    raise(workspace_.fetched, padded(fetched(form_.left, sector.rows, rows, deep, depth.size()) + right));
+  }
+  if (machine_.has_nodes()) raise(workspace_.fetched, outbox_size(task));
+}
+
+Size ProductPlan::outbox_size(const Task& task) const {
+  if (machine_.ranks == 1) return 0;
+  const Sector& sector = form_.sectors[task.sector];
+  const Size pieces = task.brick.rows.size() * task.brick.columns.size() * std::ssize(sector.parities);
+  return sector.result_size(task.brick) + pieces * padded(1);
+}
+
+}  // namespace torcc

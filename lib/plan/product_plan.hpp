@@ -1,0 +1,54 @@
+#pragma once
+
+#include "plan/definition.hpp"
+#include "plan/grid.hpp"
+
+namespace torcc {
+
+/// A task small enough for its result to be one panel, and the steps in which its depth is packed and multiplied.
+struct PanelTask : Task {
+  Size step_depth = 0;
+  int round = 0;
+};
+
+/// The buffers of a product line on one rank, in elements. Each starts where the one before ends.
+struct Workspace {
+  Size left = 0, right = 0, result = 0, fetched = 0;
+  Size block = 0, factor = 0, fetched_factors = 0;  ///< For a defined operand; there are two factors.
+  [[nodiscard]] Size total() const { return left + right + result + fetched + block + 2 * factor + fetched_factors; }
+};
+
+/// A product line on a machine. It runs in rounds: each rank computes its tasks of the round, adding to its own
+/// blocks and leaving the rest in its outbox, from which the owners then pull.
+class ProductPlan {
+ public:
+  ProductPlan(const ProductLine& line, const Machine& machine);
+  /// Cuts the shares into tasks whose operand panels have about `panel_limit` elements.
+  void cut(Size panel_limit);
+
+  [[nodiscard]] const ProductForm& form() const { return form_; }
+  /// Of the right operand, if that is a defined tensor.
+  [[nodiscard]] const std::optional<Definition>& definition() const { return definition_; }
+  [[nodiscard]] const std::vector<PanelTask>& tasks(int rank) const { return tasks_[rank]; }
+  [[nodiscard]] std::vector<Brick> steps(const PanelTask& task) const;
+  [[nodiscard]] int rounds() const { return rounds_; }
+  /// Bounds over all ranks.
+  [[nodiscard]] const Workspace& workspace() const { return workspace_; }
+  [[nodiscard]] Size outbox() const { return outbox_; }
+
+ private:
+  void add_tasks(const Task& share, Size panel_limit, std::vector<PanelTask>& tasks) const;
+  void make_room_for(const PanelTask& task);
+  [[nodiscard]] Size outbox_size(const Task& task) const;
+
+  ProductForm form_;
+  std::optional<Definition> definition_;
+  Machine machine_;
+  std::vector<std::vector<Task>> shares_;
+  std::vector<std::vector<PanelTask>> tasks_;
+  int rounds_ = 1;
+  Workspace workspace_;
+  Size outbox_ = 0;
+};
+
+}  // namespace torcc

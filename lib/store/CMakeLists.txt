@@ -1,0 +1,1 @@
+torcc_layer(store PUBLIC torcc_plan torcc_comm)
