@@ -26,7 +26,7 @@ class Job:
             seconds,
             found["ccsd_correlation_energy"],
             iterations=found["ccsd_iterations"],
-            peak_bytes=extras["memory_peak_bytes"],
+            planned_bytes=extras["memory_planned_bytes"],
             blas=extras["blas"]["kernel"],
         )
         if not case.triples:

@@ -26,7 +26,7 @@ class Timing:
     triples_seconds: float | None = None
     triples_energy: float | None = None
     iterations: int | None = None
-    peak_bytes: int | None = None
+    planned_bytes: int | None = None
     blas: str | None = None
 
 

@@ -69,9 +69,10 @@ def scaling(points: Sequence[Point]) -> str:
     ideal = [count / cores[0] for count in cores]
     axes.loglog(cores, ideal, "--", color=GREY, label="ideal")
     axes.loglog(cores, [point.speed_up for point in points], "o", color=BLUE, label="whole job")
-    ticks = sorted({*ideal, min(point.speed_up for point in points)})
+    slowest = min(point.speed_up for point in points)
+    ticks = [slowest, *ideal] if slowest < 0.7 else ideal
     axes.set_xticks(cores, map(str, cores))
-    axes.set_yticks(ticks, [f"{tick:.4g}" for tick in ticks])
+    axes.set_yticks(ticks, [f"{round(tick, 2):g}" for tick in ticks])
     for axis in (axes.xaxis, axes.yaxis):
         axis.set_minor_locator(NullLocator())
     return _url(axes)

@@ -58,7 +58,7 @@ class Run:
         self.orbitals = ", ".join(f"{count} {name}" for name, count in extras.get("orbitals", {}).items())
         self.integrals, self.approximation = (str(extras.get(key, "")) for key in ("integrals", "approximation"))
         self.blas = str(extras.get("blas", {}).get("kernel", ""))
-        self.peak_bytes = _real(extras, "memory_peak_bytes")
+        self.planned_bytes = _real(extras, "memory_planned_bytes")
         self.t1, self.d1 = (_real(extras.get("diagnostics", {}), key) for key in ("t1", "d1"))
         self.resumed = bool(extras.get("resumed_iterations") or extras.get("resumed_triples_fraction"))
         self.iterations = [_iteration(entry) for entry in extras.get("iterations", [])]
