@@ -3,8 +3,10 @@
 #include <algorithm>
 #include <climits>
 #include <cmath>
+#include <numeric>
 
 #include "core/buffer.hpp"
+#include "core/within.hpp"
 
 extern "C" {
 void dsyevd_(const char*, const char*, const int*, double*, const int*, double*, double*, const int*, int*, const int*,
@@ -206,6 +208,31 @@ void broadcast(const World& world, Eigensystem& system, Size order, int root) {
 }
 
 }  // namespace
+
+Eigenproblem block_problem(Engine& engine, const Tensor& tensor, Range block,
+                           decltype(Eigenproblem::unwanted) unwanted) {
+  const auto read = [&engine, tensor, block](Range rows, Range columns, std::span<double> values) {
+    engine.read(tensor, {within(block, rows), within(block, columns)}, values);
+  };
+  return {block.size(), read, std::move(unwanted)};
+}
+
+Eigenproblem submatrix_problem(const Matrix& matrix, const std::vector<Size>& chosen) {
+  return {std::ssize(chosen), [&matrix, chosen](Range rows, Range columns, std::span<double> values) {
+            auto value = values.begin();
+            for (Size row = rows.begin; row < rows.end; ++row) {
+              for (Size column = columns.begin; column < columns.end; ++column) {
+                *value++ = matrix(chosen[row], chosen[column]);
+              }
+            }
+          }};
+}
+
+Eigenproblem matrix_problem(const Matrix& matrix) {
+  std::vector<Size> all(matrix.rows);
+  std::iota(all.begin(), all.end(), 0);
+  return submatrix_problem(matrix, all);
+}
 
 std::vector<Eigensystem> diagonalize(const std::vector<Eigenproblem>& problems) {
   std::vector<WholeProblem> whole(problems.begin(), problems.end());

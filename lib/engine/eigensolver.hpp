@@ -5,6 +5,7 @@
 
 #include "comm/world.hpp"
 #include "core/matrix.hpp"
+#include "tensor/engine.hpp"
 
 namespace torcc {
 
@@ -16,6 +17,14 @@ struct Eigenproblem {
   /// Given all eigenvalues in ascending order, says how many of the lowest are not wanted.
   std::function<Size(const std::vector<double>& values)> unwanted = [](const std::vector<double>&) { return 0; };
 };
+
+/// A diagonal block of a two-index tensor that the engine holds.
+Eigenproblem block_problem(Engine& engine, const Tensor& tensor, Range block,
+                           decltype(Eigenproblem::unwanted) unwanted);
+
+/// The rows and columns `chosen` of a matrix, which must outlive the problem.
+Eigenproblem submatrix_problem(const Matrix& matrix, const std::vector<Size>& chosen);
+Eigenproblem matrix_problem(const Matrix& matrix);
 
 struct Eigensystem {
   std::vector<double> values;  ///< The wanted ones, ascending.

@@ -8,64 +8,65 @@ namespace {
 
 /// Eh. The sum of the eigenvalues that an irrep may drop, which bounds the change of its integrals.
 constexpr double dropped_weight = 1e-10;
+constexpr Size auxiliary_tile = 128, pair_tile = 1024;
 constexpr Size real_bytes = sizeof(double);
 
-Space auxiliary_space(Size size) { return {{{size}}, 128}; }
-Space pair_space(Size size) { return {{{size}}, 1024}; }
-Index pair_index(const Tensor& factors) { return {'x', factors.shape().space(1)}; }
-bool is_empty(const Tensor& tensor) { return volume(whole(tensor)) == 0; }
+/// A space whose segments run through the irreps, once or once for each spin.
+struct IrrepSpace {
+  Space space;
+  std::vector<Range> ranges;
+
+  IrrepSpace(std::span<const Size> sizes, Size tile) {
+    std::vector<Segment> segments;
+    Size end = 0;
+    for (const Size size : sizes) {
+      segments.push_back({size, 0, static_cast<int>(ranges.size() % irrep_count)});
+      ranges.push_back({end, end + size});
+      end += size;
+    }
+    space = Space(segments, tile);
+  }
+};
 
 Size negligible_count(const std::vector<double>& ascending) {
   Size count = 0;
-  for (double sum = 0; count < std::ssize(ascending) && (sum += ascending[count]) <= dropped_weight;) ++count;
+  for (double sum = 0; count < std::ssize(ascending); ++count) {
+    sum += ascending[count];
+    if (sum > dropped_weight) break;
+  }
   return count;
-}
-
-void append(std::vector<Tensor>& held, std::span<const Tensor> tensors) {
-  held.insert(held.end(), tensors.begin(), tensors.end());
 }
 
 }  // namespace
 
-Adaptation::Adaptation(const IntegralsHeader& header, const Labels& labels)
-    : orbitals_(header.orbitals),
-      auxiliary_(auxiliary_space(header.auxiliary)),
-      pairs_(labels.irreps.begin(), labels.irreps.end()) {
-  for (const Pairs& pairs : pairs_) {
-    for (int irrep = 0; irrep < irrep_count; ++irrep) {
-      const Size count = std::ssize(pairs.columns(irrep));
-      pair_counts_[irrep] += count;
-      sorted_.tensors.emplace_back(fmt::format("C{}", irrep), Indices{{'Q', auxiliary_}, {'x', pair_space(count)}});
-    }
-  }
-  record_gram_matrices();
+Box FactorBlocks::box(int spin, int irrep, Range some) const {
+  return {within(rows[irrep], some), columns[spin * irrep_count + irrep]};
 }
 
-void Adaptation::record_gram_matrices() {
-  const Program& eq = gram_program_;
-  Sum earlier;
-  for (int irrep = 0; irrep < irrep_count; ++irrep) {
-    const Index Q{'Q', pair_counts_[irrep] > 0 ? auxiliary_ : auxiliary_space(0)};
-    const Index R{'R', Q.space};
-    const Tensor& G = grams_[irrep] = Tensor(fmt::format("G{}", irrep), {Q, R}, {symmetric({Q}, {R})});
-    if (is_empty(G)) continue;
-    for (int spin = 0; spin < std::ssize(pairs_); ++spin) {
-      const Tensor& C = sorted_.at(spin, irrep);
-      const Index x = pair_index(C);
-      if (!is_empty(C)) eq(G(Q, R)) += C(Q, x) * C(R, x);
+Adaptation::Adaptation(const IntegralsHeader& header, const Labels& labels)
+    : orbitals_(header.orbitals), auxiliary_(header.auxiliary), pairs_(labels.irreps.begin(), labels.irreps.end()) {
+  std::vector<Size> column_counts;
+  for (const Pairs& pairs : pairs_) {
+    for (int irrep = 0; irrep < irrep_count; ++irrep) {
+      pair_counts_[irrep] += column_counts.emplace_back(std::ssize(pairs.columns(irrep)));
     }
-    // The squared norm of the integrals between the pairs of two irreps is the trace of their Gram matrices' product.
-    if (!earlier.terms.empty()) eq(forbidden_) += G(Q, R) * earlier;
-    earlier.terms.push_back(G(Q, R));
   }
+  IrrepCounts row_counts{};
+  std::ranges::transform(pair_counts_, row_counts.begin(), [&](Size pairs) { return pairs > 0 ? auxiliary_ : 0; });
+  const IrrepSpace rows(row_counts, auxiliary_tile);
+  const IrrepSpace columns(column_counts, pair_tile);
+
+  const Index Q{'Q', rows.space}, R{'R', rows.space}, x{'x', columns.space};
+  const Tensor C("C", {Q, x});
+  sorted_ = {C, rows.ranges, columns.ranges};
+  gram_ = Tensor("G", {Q, R}, {symmetric({Q}, {R})});
+  gram_program_(gram_(Q, R)) = C(Q, x) * C(R, x);
 }
 
 Stage Adaptation::gram_stage(int ranks) const {
-  Stage stage{"symmetry labels", sorted_.tensors, {gram_program_}};
-  append(stage.held, grams_);
+  Stage stage{"symmetry labels", {sorted_.tensor, gram_}, {gram_program_}};
   const Size sorting = 2 * Batch::bytes(orbitals_, triangle(orbitals_));
-  const Size order = auxiliary_.size();
-  const Size diagonalizing = eigensolver_bytes(order, irrep_count, ranks) + order * order * real_bytes;
+  const Size diagonalizing = eigensolver_bytes(auxiliary_, irrep_count, ranks) + auxiliary_ * auxiliary_ * real_bytes;
   stage.own_bytes = std::max(sorting, diagonalizing);
   return stage;
 }
@@ -81,70 +82,73 @@ void Adaptation::take(Engine& engine, int spin, Range rows, std::span<const doub
       const double* from = &values[row * triangle(orbitals_)];
       for (Size x = 0; x < count; ++x) sorted[row * count + x] = from[columns[x]];
     }
-    engine.write(sorted_.at(spin, irrep), {rows, {0, count}}, sorted);
+    engine.write(sorted_.tensor, sorted_.box(spin, irrep, rows), sorted);
   }
 }
 
-double Adaptation::forbidden_norm(Engine& engine) const {
+void Adaptation::form_gram_matrices(Engine& engine) const {
   engine.synchronize();
   engine.run(gram_program_, Precision::fp64);
-  return std::sqrt(std::max(forbidden_.value(), 0.0));
+}
+
+/// The squared norm of the integrals between the pairs of two irreps is the trace of their Gram matrices' product.
+double Adaptation::forbidden_norm(const World& world, Engine& engine) const {
+  const Range mine = share(auxiliary_, world.size(), world.rank());
+  double squares = 0;
+  in_pieces(mine.size(), auxiliary_tile, [&](Range piece) {
+    std::vector<double> part(piece.size() * auxiliary_);
+    std::vector<double> earlier(part.size());
+    for (const Range block : sorted_.rows) {
+      if (block.empty()) continue;
+      engine.read(gram_, {within(block, within(mine, piece)), block}, part);
+      squares += std::inner_product(part.begin(), part.end(), earlier.begin(), 0.0);
+      std::ranges::transform(part, earlier, earlier.begin(), std::plus());
+    }
+  });
+  return std::sqrt(std::max(world.sum(squares), 0.0));
 }
 
 std::vector<Eigensystem> Adaptation::combinations(const World& world, Engine& engine) const {
   std::vector<Eigenproblem> problems;
-  for (const Tensor& gram : grams_) {
-    const auto read = [&](Range rows, Range columns, std::span<double> values) {
-      engine.read(gram, {rows, columns}, values);
-    };
-    problems.push_back({gram.shape().space(0).size(), read, negligible_count});
-  }
-  std::vector<Eigensystem> systems = diagonalize(world, problems);
-  engine.synchronize();
-  return systems;
+  problems.reserve(irrep_count);
+  for (const Range block : sorted_.rows) problems.push_back(block_problem(engine, gram_, block, negligible_count));
+  return diagonalize(world, problems);
 }
 
 FactorBlocks Adaptation::adapt(const World& world, Engine& engine, const std::vector<Eigensystem>& combinations) const {
-  std::array<Size, irrep_count> counts{};
+  IrrepCounts counts{};
   for (int irrep = 0; irrep < irrep_count; ++irrep) counts[irrep] = combinations[irrep].vectors.rows;
   const Projection planned = projection(counts);
   engine.enter(planned.stage);
   for (int irrep = 0; irrep < irrep_count; ++irrep) {
-    const Range rows = share(counts[irrep], world.size(), world.rank());
-    const Size length = auxiliary_.size();
-    const auto mine = std::span(combinations[irrep].vectors.values).subspan(rows.begin * length, rows.size() * length);
-    if (!mine.empty()) engine.write(planned.combinations[irrep], {rows, {0, length}}, mine);
+    const Range mine = share(counts[irrep], world.size(), world.rank());
+    engine.write(
+        planned.combinations, {within(planned.adapted.rows[irrep], mine), sorted_.rows[irrep]},
+        std::span(combinations[irrep].vectors.values).subspan(mine.begin * auxiliary_, mine.size() * auxiliary_));
   }
   engine.synchronize();
   engine.run(planned.stage.programs.front(), Precision::fp64);
   return planned.adapted;
 }
 
-Adaptation::Projection Adaptation::projection(const std::array<Size, irrep_count>& counts) const {
+Adaptation::Projection Adaptation::projection(const IrrepCounts& counts) const {
+  const IrrepSpace rows(counts, auxiliary_tile);
+  const Tensor& C = sorted_.tensor;
+  const Index R{'R', rows.space}, Q{'Q', C.shape().space(0)}, x{'x', C.shape().space(1)};
+  const Tensor U("U", {R, Q});
+  const Tensor A("A", {R, x});
   const Program eq("projection");
-  Projection planned{{}, sorted_, {"adapted factors", sorted_.tensors, {eq}}};
-  const Index Q{'Q', auxiliary_};
-  for (int irrep = 0; irrep < irrep_count; ++irrep) {
-    const Index R{'R', auxiliary_space(counts[irrep])};
-    const Tensor& U = planned.combinations.emplace_back(fmt::format("U{}", irrep), Indices{R, Q});
-    for (int spin = 0; spin < std::ssize(pairs_); ++spin) {
-      const Tensor& C = sorted_.at(spin, irrep);
-      const Index x = pair_index(C);
-      const Tensor& A = planned.adapted.tensors[spin * irrep_count + irrep] = Tensor(fmt::format("A{}", irrep), {R, x});
-      if (!is_empty(A)) eq(A(R, x)) = U(R, Q) * C(Q, x);
-    }
-    planned.stage.own_bytes += volume(whole(U)) * real_bytes;
-  }
-  append(planned.stage.held, planned.combinations);
-  append(planned.stage.held, planned.adapted.tensors);
-  return planned;
+  eq(A(R, x)) = U(R, Q) * C(Q, x);
+  Stage stage{"adapted factors", {C, U, A}, {eq}};
+  stage.own_bytes = rows.space.size() * auxiliary_ * real_bytes;
+  return {U, {A, rows.ranges, sorted_.columns}, stage};
 }
 
-std::array<Size, irrep_count> Adaptation::estimated_counts() const {
+IrrepCounts Adaptation::estimated_counts() const {
   const Size all_pairs = std::accumulate(pair_counts_.begin(), pair_counts_.end(), Size{0});
-  std::array<Size, irrep_count> counts{};
+  IrrepCounts counts{};
   std::ranges::transform(pair_counts_, counts.begin(),
-                         [&](Size pairs) { return std::min(pairs, ceil_div(auxiliary_.size() * pairs, all_pairs)); });
+                         [&](Size pairs) { return std::min(pairs, ceil_div(auxiliary_ * pairs, all_pairs)); });
   return counts;
 }
 

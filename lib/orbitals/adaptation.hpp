@@ -7,10 +7,16 @@
 
 namespace torcc {
 
-/// The factors over the file's orbitals, as one matrix [Q, pair] for each spin and each irrep of the pairs.
+using IrrepCounts = std::array<Size, irrep_count>;
+
+/// Factors over the file's orbitals, as a matrix [Q, pair] that is block diagonal in the irreps.
 struct FactorBlocks {
-  std::vector<Tensor> tensors;  ///< By spin, then by irrep.
-  [[nodiscard]] const Tensor& at(int spin, int irrep) const { return tensors[spin * irrep_count + irrep]; }
+  Tensor tensor;
+  std::vector<Range> rows;     ///< By irrep.
+  std::vector<Range> columns;  ///< By spin, then by irrep.
+
+  /// Some rows of one block, counted from its first.
+  [[nodiscard]] Box box(int spin, int irrep, Range some) const;
 };
 
 /// Gives the auxiliary functions irreps. With C the columns of the factors whose pairs are of one irrep, the integrals
@@ -24,8 +30,10 @@ class Adaptation {
   [[nodiscard]] Stage gram_stage(int ranks) const;
   /// Not collective. Sorts rows of the file by irrep, through `room`, and hands them to the engine.
   void take(Engine& engine, int spin, Range rows, std::span<const double> values, const Batch& room) const;
-  /// Once all rows are in: the 2-norm of the integrals that the labels forbid.
-  [[nodiscard]] double forbidden_norm(Engine& engine) const;
+  /// Once all rows are in.
+  void form_gram_matrices(Engine& engine) const;
+  /// The 2-norm of the integrals that the labels forbid.
+  [[nodiscard]] double forbidden_norm(const World& world, Engine& engine) const;
   /// For each irrep, the combinations of auxiliary functions that carry its integrals.
   [[nodiscard]] std::vector<Eigensystem> combinations(const World& world, Engine& engine) const;
   /// Enters the stage that projects the sorted factors on the combinations, and runs it.
@@ -33,25 +41,21 @@ class Adaptation {
                                    const std::vector<Eigensystem>& combinations) const;
 
   struct Projection {
-    std::vector<Tensor> combinations;
+    Tensor combinations;
     FactorBlocks adapted;
     Stage stage;
   };
   /// What `adapt` enters, for so many combinations in each irrep.
-  [[nodiscard]] Projection projection(const std::array<Size, irrep_count>& counts) const;
+  [[nodiscard]] Projection projection(const IrrepCounts& counts) const;
   /// The counts to expect: each irrep takes about its share of the pairs.
-  [[nodiscard]] std::array<Size, irrep_count> estimated_counts() const;
+  [[nodiscard]] IrrepCounts estimated_counts() const;
 
  private:
-  void record_gram_matrices();
-
-  Size orbitals_;
-  Space auxiliary_;
+  Size orbitals_, auxiliary_;
   std::vector<Pairs> pairs_;
-  std::array<Size, irrep_count> pair_counts_{};  ///< Over both spins.
-  FactorBlocks sorted_;
-  std::array<Tensor, irrep_count> grams_;
-  Scalar forbidden_{"forbidden"};
+  IrrepCounts pair_counts_{};  ///< Over both spins.
+  FactorBlocks sorted_;        ///< Each irrep that has pairs has all of the file's rows.
+  Tensor gram_;
   Program gram_program_{"Gram matrices"};
 };
 

@@ -4,6 +4,7 @@
 #include <span>
 
 #include "core/buffer.hpp"
+#include "core/within.hpp"
 
 namespace torcc {
 
@@ -32,9 +33,7 @@ class Batch {
 /// Calls `step` with the batches that cover `rows`.
 template <class Step>
 void in_batches(Range rows, Size orbitals, Step&& step) {
-  in_pieces(rows.size(), rows_per_batch(orbitals), [&](Range piece) {
-    step(Range{rows.begin + piece.begin, rows.begin + piece.end});
-  });
+  in_pieces(rows.size(), rows_per_batch(orbitals), [&](Range piece) { step(within(rows, piece)); });
 }
 
 }  // namespace torcc

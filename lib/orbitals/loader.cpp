@@ -19,16 +19,10 @@ struct Setting {
   const IntegralsHeader& header;
   int ranks = 1;
   Labels labels;
-  FactorBlocks adapted;  ///< Holds no tensors without symmetry.
+  std::optional<FactorBlocks> adapted;
 
   [[nodiscard]] std::vector<Segment> auxiliary() const {
-    if (!labels.used()) return {{header.auxiliary}};
-    std::vector<Segment> segments;
-    for (int irrep = 0; irrep < irrep_count; ++irrep) {
-      if (const Size size = adapted.at(0, irrep).shape().space(0).size(); size > 0)
-        segments.push_back({size, 0, irrep});
-    }
-    return segments;
+    return adapted ? adapted->tensor.shape().space(0).segments() : std::vector<Segment>{{header.auxiliary}};
   }
 
   [[nodiscard]] Spaces spaces(const Orbitals& orbitals) const {
@@ -37,7 +31,7 @@ struct Setting {
 
   /// Adds what stays through all stages: the adapted factors, two sets of orbitals, their blocks and the pair tables.
   [[nodiscard]] Stage complete(Stage stage) const {
-    stage.held.insert(stage.held.end(), adapted.tensors.begin(), adapted.tensors.end());
+    if (adapted) stage.held.push_back(adapted->tensor);
     constexpr Size matrices_per_spin = 5;
     stage.own_bytes += matrices_per_spin * std::ssize(header.spins) * header.orbitals * header.orbitals *
                        static_cast<Size>(sizeof(double));
@@ -107,7 +101,8 @@ struct Loader::State {
     const Adaptation adaptation(setting.header, setting.labels);
     engine.enter(adaptation.gram_stage(world.size()));
     hash_and_sort_factors(adaptation);
-    if (const double norm = adaptation.forbidden_norm(engine); norm > integral_tolerance) {
+    adaptation.form_gram_matrices(engine);
+    if (const double norm = adaptation.forbidden_norm(world, engine); norm > integral_tolerance) {
       setting.labels = no_labels(
           setting.header, fmt::format("the two-electron integrals break the file's irrep labels by {:.1e} Eh; {:.0e} "
                                       "is allowed",
@@ -126,9 +121,8 @@ struct Loader::State {
   }
 
   void read_factors(int spin, int irrep, Range rows, std::span<double> values) const {
-    if (!setting.labels.used()) return integrals.read_factors(spin, rows, values);
-    const Tensor& adapted = setting.adapted.at(spin, irrep);
-    engine.read(adapted, {rows, adapted.shape().space(1).range()}, values);
+    if (!setting.adapted) return integrals.read_factors(spin, rows, values);
+    engine.read(setting.adapted->tensor, setting.adapted->box(spin, irrep, rows), values);
   }
 };
 

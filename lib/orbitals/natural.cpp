@@ -1,25 +1,12 @@
 #include "orbitals/natural.hpp"
 
 #include <algorithm>
-#include <numeric>
 
+#include "engine/eigensolver.hpp"
 #include "kernel/gemm.hpp"
-#include "orbitals/semicanonical.hpp"
 
 namespace torcc {
 namespace {
-
-Eigenproblem density_problem(Engine& engine, const Tensor& density, Range coordinates, double threshold) {
-  const auto read = [&engine, &density, first = coordinates.begin](Range rows, Range columns,
-                                                                   std::span<double> values) {
-    engine.read(density, {{first + rows.begin, first + rows.end}, {first + columns.begin, first + columns.end}},
-                values);
-  };
-  const auto dropped = [threshold](const std::vector<double>& occupations) {
-    return std::ranges::upper_bound(occupations, threshold) - occupations.begin();
-  };
-  return {coordinates.size(), read, dropped};
-}
 
 /// `right` has as many rows as `left` has columns.
 Matrix multiply(const Matrix& left, MatrixView right, Size columns) {
@@ -49,9 +36,7 @@ OrbitalSet without_virtuals(OrbitalSet set) {
 void append_semicanonical(const World& world, OrbitalSet& set, const OrbitalSet& full, const OrbitalGroup& group,
                           const Matrix& natural) {
   const Matrix fock = fock_over(natural, &full.energies[group.orbitals.begin]);
-  std::vector<Size> all(fock.rows);
-  std::iota(all.begin(), all.end(), 0);
-  const auto [energies, vectors] = diagonalize(world, {submatrix_problem(fock, all)}).front();
+  const auto [energies, vectors] = diagonalize(world, {matrix_problem(fock)}).front();
   Matrix rotation = multiply(multiply(vectors, view(natural), natural.columns),
                              view(full.rotation).from(group.orbitals.begin, 0), full.rotation.columns);
   world.broadcast(rotation.values);  // Ranks may round their products differently.
@@ -88,12 +73,14 @@ Orbitals NaturalOrbitals::find(const World& world, Engine& engine, const Orbital
 
   std::vector<OrbitalGroup> groups = full.groups();
   std::erase_if(groups, [](const OrbitalGroup& group) { return group.occupied; });
+  const auto dropped = [threshold](const std::vector<double>& occupations) {
+    return std::ranges::upper_bound(occupations, threshold) - occupations.begin();
+  };
   std::vector<Eigenproblem> problems(groups.size());
   std::ranges::transform(groups, problems.begin(), [&](const OrbitalGroup& group) {
-    return density_problem(engine, density_.density, group.coordinates, threshold);
+    return block_problem(engine, density_.density, group.coordinates, dropped);
   });
   const std::vector<Eigensystem> natural = diagonalize(world, problems);
-  engine.synchronize();
 
   for (const OrbitalSet& set : full.spins) kept.spins.push_back(without_virtuals(set));
   for (Size n = 0; n < std::ssize(groups); ++n) {

@@ -76,15 +76,4 @@ Orbitals make_semicanonical(const IntegralsHeader& header, const Labels& labels,
   return orbitals;
 }
 
-Eigenproblem submatrix_problem(const Matrix& matrix, const std::vector<Size>& chosen) {
-  return {std::ssize(chosen), [&matrix, chosen](Range rows, Range columns, std::span<double> values) {
-            auto value = values.begin();
-            for (Size row = rows.begin; row < rows.end; ++row) {
-              for (Size column = columns.begin; column < columns.end; ++column) {
-                *value++ = matrix(chosen[row], chosen[column]);
-              }
-            }
-          }};
-}
-
 }  // namespace torcc

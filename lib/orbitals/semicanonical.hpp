@@ -16,7 +16,4 @@ Size frozen_count(const IntegralsHeader& header, const OrbitalSettings& settings
 Orbitals make_semicanonical(const IntegralsHeader& header, const Labels& labels, Size frozen,
                             const Eigensolver& eigensolver);
 
-/// The rows and columns `chosen` of a symmetric matrix, which must outlive the problem.
-Eigenproblem submatrix_problem(const Matrix& matrix, const std::vector<Size>& chosen);
-
 }  // namespace torcc
