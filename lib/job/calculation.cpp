@@ -138,7 +138,9 @@ class Calculation {
       if (executed.empty()) log_iteration_heading(log_);
       log_iteration(log_, history, solver);
       executed.push_back(history.back().precision);
-      results_.stages.back().predicted_flops = ccsd_work(*results_.plan->find(ccsd_stage), executed).flops;
+      const int extra_energies = (results_.resumed_iterations == 0) + (judge(history, solver) == Verdict::converged);
+      results_.stages.back().predicted_flops =
+          ccsd_work(*results_.plan->find(ccsd_stage), executed, extra_energies).flops;
     });
     if (verdict != Verdict::converged) explain(verdict, done_.history, solver);
     log_("  Converged: the CCSD correlation energy is {:.10f} Eh.", with_dropped_orbitals(done_.ccsd->energy).total());

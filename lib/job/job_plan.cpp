@@ -65,10 +65,13 @@ double JobPlan::seconds() const {
   return total;
 }
 
-Work ccsd_work(const PlannedStage& stage, std::span<const Precision> iterations) {
+Work ccsd_work(const PlannedStage& stage, std::span<const Precision> iterations, int extra_energies) {
   if (iterations.empty()) return {};
   Work work = first_runs(stage);
   for (const Precision precision : iterations.subspan(1)) add(work, iteration_work(stage, precision));
+  const auto energy = std::ranges::find(stage.programs, "energy", &ProgramEstimate::name);
+  TORCC_ASSERT(energy != stage.programs.end());
+  for (int count = 0; count < extra_energies; ++count) add(work, energy->fp64);
   return work;
 }
 
@@ -130,7 +133,7 @@ PlannedStage JobPlanner::plan_ccsd(const Hamiltonian& hamiltonian, const Amplitu
       ccsd_stage, with_checkpoint_buffers(Ccsd(hamiltonian, amplitudes, solver).stage(), hamiltonian.spaces));
   std::vector<Precision> iterations(JobPlan::assumed_iterations, usual_precision(settings_));
   iterations.back() = Precision::fp64;
-  plan.work = ccsd_work(plan, iterations);
+  plan.work = ccsd_work(plan, iterations, 2);
   plan.seconds = seconds_for(plan.work, solver.mixed);
   return plan;
 }

@@ -41,8 +41,9 @@ struct JobPlan {
 inline constexpr const char *loading_stage = "orbitals and integrals", *mp2_stage = "MP2", *ccsd_stage = "CCSD",
                             *triples_stage = "(T)";
 
-/// Of a run of the CCSD stage with iterations in these precisions.
-Work ccsd_work(const PlannedStage& stage, std::span<const Precision> iterations);
+/// Of a run of the CCSD stage with iterations in these precisions. The energy is evaluated `extra_energies` more times:
+/// before the first iteration of all, and after the last.
+Work ccsd_work(const PlannedStage& stage, std::span<const Precision> iterations, int extra_energies);
 TripleSettings triple_settings(const Settings& settings, const Resources& resources);
 
 /// Plans a job on given resources, with no data and no MPI.
