@@ -36,6 +36,9 @@ void require_shape(const hdf5::Dataset& dataset, const hdf5::Extents& shape) {
     fail(Status::bad_input, "{} has the shape {}; to match the rest of the file it must be {}", dataset.where(),
          spelt(dataset.shape()), spelt(shape));
   }
+}
+
+void require_written(const hdf5::Dataset& dataset) {
   if (!dataset.is_complete()) {
     fail(Status::bad_input, "{} was not written in full; make the file again", dataset.where());
   }
@@ -54,6 +57,7 @@ void require_finite(const hdf5::Dataset& dataset, Size first_row, std::span<cons
 
 std::vector<double> read_reals(const hdf5::Dataset& dataset, const hdf5::Extents& shape) {
   require_shape(dataset, shape);
+  require_written(dataset);
   Size count = 1;
   for (const Size extent : shape) count *= extent;
   std::vector<double> values(count);

@@ -10,8 +10,8 @@ namespace torcc {
 Size read_count(const hdf5::Object& object, const std::string& attribute, Size least, Size most);
 double read_finite(const hdf5::Object& object, const std::string& attribute);
 
-/// Bad input unless it has this shape and all of it was written.
 void require_shape(const hdf5::Dataset& dataset, const hdf5::Extents& shape);
+void require_written(const hdf5::Dataset& dataset);
 /// `values` are consecutive rows of the dataset, from `first_row`.
 void require_finite(const hdf5::Dataset& dataset, Size first_row, std::span<const double> values);
 

@@ -90,7 +90,10 @@ class HamiltonianFile final : public Integrals {
   [[nodiscard]] const IntegralsHeader& header() const override { return header_; }
 
   void read_factors(int spin, Range rows, std::span<double> values) const override {
-    factors_.at(spin).read({rows.begin, 0}, {rows.size(), triangle(header_.orbitals)}, values);
+    // Not on opening: a job can be planned from a file whose factors are declared but not yet computed.
+    if (!known_written_.at(spin)) require_written(factors_.at(spin));
+    known_written_[spin] = true;
+    factors_[spin].read({rows.begin, 0}, {rows.size(), triangle(header_.orbitals)}, values);
     require_finite(factors_[spin], rows.begin, values);
   }
 
@@ -102,6 +105,7 @@ class HamiltonianFile final : public Integrals {
   hdf5::File file_;
   IntegralsHeader header_;
   std::vector<hdf5::Dataset> factors_;
+  mutable std::array<bool, 2> known_written_{};
 };
 
 void write_spin(const hdf5::Group& group, const Integrals& integrals, int spin) {

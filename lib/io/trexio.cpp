@@ -82,6 +82,8 @@ void read_sparse(const hdf5::Group& group, const std::string& name, const std::v
   const Size count = all_values.shape().empty() ? 1 : all_values.shape()[0];
   require_shape(all_values, {count});
   require_shape(all_indices, {checked_product(count, rank)});
+  require_written(all_values);
+  require_written(all_indices);
   std::vector<double> values;
   std::vector<Size> indices;
   in_pieces(count, batch, [&](Range entries) {

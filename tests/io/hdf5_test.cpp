@@ -194,6 +194,10 @@ TEST(HamiltonianFile, FaultsAreNamedOnEveryRank) {
   EXPECT_THAT(refusal(edited([](const path&) {}), "1,2 / 1"), HasSubstr("occupation"));
 }
 
+TEST(HamiltonianFile, OpeningNeedsNoFactors) {
+  EXPECT_EQ(open_integrals(world(), edited(store("alpha/factors", {16, 10}, {})), "")->header().auxiliary, 16);
+}
+
 TEST(HamiltonianFile, WritingLosesNoFile) {
   const path notes = make_file("notes", [](const path& name) { std::ofstream(name) << "keep"; });
   const path old = make_file("old.h5", std::bind_front(write_model, open_shell()));
