@@ -35,14 +35,14 @@ std::byte* aligned(void* address) {
 
 }  // namespace
 
-Window::Window(const World& world, Size bytes) : world_(world), on_node_(world.ranks_on_node()) {
-  bytes = round_up(std::max<Size>(bytes, 1), alignment);
+Window::Window(const World& world, Size bytes)
+    : world_(world), bytes_(round_up(std::max<Size>(bytes, 1), alignment)), on_node_(world.ranks_on_node()) {
   if (world.ranks_on_node() == 1) {
-    unshared_ = Buffer(bytes);
+    unshared_ = Buffer(bytes_);
     on_node_[0] = unshared_.data();
   } else {
     void* base = nullptr;
-    MPI_Win_allocate_shared(bytes + alignment, 1, MPI_INFO_NULL, world.node_communicator(), &base, &shared_);
+    MPI_Win_allocate_shared(bytes_ + alignment, 1, MPI_INFO_NULL, world.node_communicator(), &base, &shared_);
     for (int place = 0; place < world.ranks_on_node(); ++place) {
       MPI_Aint size = 0;
       int unit = 0;
@@ -52,7 +52,7 @@ Window::Window(const World& world, Size bytes) : world_(world), on_node_(world.r
     open(shared_);
   }
   if (world.nodes() > 1) {
-    MPI_Win_create(address(world.rank()), bytes, 1, MPI_INFO_NULL, world.communicator(), &remote_);
+    MPI_Win_create(address(world.rank()), bytes_, 1, MPI_INFO_NULL, world.communicator(), &remote_);
     open(remote_);
   }
 }
@@ -61,6 +61,10 @@ Window::~Window() {
   world_.barrier();
   close(remote_);
   close(shared_);
+}
+
+void Window::zero() const {
+  if (shared_ != MPI_WIN_NULL) std::memset(address(world_.rank()), 0, bytes_);  // A Buffer starts out zeroed.
 }
 
 std::byte* Window::address(int rank) const {

@@ -17,6 +17,8 @@ class Window {
   Window& operator=(const Window&) = delete;
   ~Window();
 
+  /// Zeroes this rank's part of a new window.
+  void zero() const;
   /// A rank's memory, or null if the rank is on another node.
   [[nodiscard]] std::byte* address(int rank) const;
   void get(int rank, Size offset, std::span<std::byte> into, Requests& requests) const;
@@ -30,6 +32,7 @@ class Window {
 
  private:
   World world_;
+  Size bytes_;
   Buffer unshared_;
   std::vector<std::byte*> on_node_;
   MPI_Win shared_ = MPI_WIN_NULL, remote_ = MPI_WIN_NULL;

@@ -4,7 +4,7 @@ namespace torcc {
 
 Reals Fetcher::fetch(const Location& location, Size count) {
   if (const Reals near = location.address(); near.bytes != nullptr) return near;
-  const auto [entry, is_new] = fetched_.try_emplace({location.window, location.rank, location.offset});
+  const auto [entry, is_new] = fetched_.try_emplace({location.window, location.rank, location.offset, count});
   if (is_new) {
     const Size bytes = count * width(location.precision);
     TORCC_ASSERT(bytes <= free_bytes());

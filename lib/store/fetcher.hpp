@@ -20,7 +20,8 @@ class Fetcher {
   std::span<std::byte> buffer_;
   double* remote_bytes_;
   Size used_ = 0;
-  std::map<std::tuple<const Window*, int, Size>, Reals> fetched_;
+  /// The count is part of the key, as an empty parcel starts where the next one does.
+  std::map<std::tuple<const Window*, int, Size, Size>, Reals> fetched_;
   Requests requests_;
 };
 

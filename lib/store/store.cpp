@@ -1,6 +1,7 @@
 #include "store/store.hpp"
 
 #include <algorithm>
+#include <set>
 
 namespace torcc {
 
@@ -12,26 +13,38 @@ Reals Location::address() const {
 void Store::enter(const Stage& stage, const StagePlan& plan) {
   intermediates_.clear();
   scratch_.reset();
-  outbox_.reset();
   std::erase_if(held_, [&](const auto& entry) { return std::ranges::count(stage.held, entry.first) == 0; });
-  for (const Tensor& tensor : stage.held) {
+  constexpr Size large_bytes = Size{1} << 20;
+  std::vector<Tensor> small;
+  for (const Tensor& tensor : std::set(stage.held.begin(), stage.held.end())) {
     if (held_.contains(tensor)) continue;
-    const Distribution& distribution = distributions_.of(tensor.shape());
-    const Size bytes = distribution.largest_part() * width(tensor.precision());
-    auto window = std::make_shared<Window>(world_, bytes);
-    // MPI does not promise zeros.
-    if (world_.ranks_on_node() > 1) std::fill_n(window->address(world_.rank()), bytes, std::byte{});
-    held_[tensor] = {std::move(window), &distribution, 0, tensor.precision()};
+    bytes_of(tensor) < large_bytes ? small.push_back(tensor) : allocate_together({tensor});
   }
-  scratch_ = std::make_shared<Window>(world_, plan.scratch_bytes());
-  outbox_ = std::make_shared<Window>(world_, plan.outbox_bytes());
+  if (!small.empty()) allocate_together(small);
+  outbox_start_ = plan.scratch_bytes();
+  if (!stage.programs.empty()) scratch_ = std::make_shared<Window>(world_, outbox_start_ + plan.outbox_bytes());
   Window::synchronize(world_);
+}
+
+Size Store::bytes_of(const Tensor& tensor) {
+  return distributions_.of(tensor.shape()).largest_part() * width(tensor.precision());
+}
+
+void Store::allocate_together(const std::vector<Tensor>& tensors) {
+  Size bytes = 0;
+  for (const Tensor& tensor : tensors) {
+    held_[tensor] = {nullptr, &distributions_.of(tensor.shape()), bytes, tensor.precision()};
+    bytes += bytes_of(tensor);
+  }
+  const auto window = std::make_shared<Window>(world_, bytes);
+  window->zero();
+  for (const Tensor& tensor : tensors) held_[tensor].window = window;
 }
 
 void Store::place_intermediates(const ProgramPlan& plan, Precision precision) {
   intermediates_.clear();
   for (const auto& [tensor, start] : plan.intermediates) {
-    intermediates_[tensor] = {scratch_, &distributions_.of(tensor.shape()), start, precision};
+    intermediates_[tensor] = {scratch_, &distributions_.of(tensor.shape()), start * width(precision), precision};
   }
 }
 
@@ -45,7 +58,7 @@ const Store::Home& Store::home(const Tensor& tensor) const {
 Location Store::locate(const Tensor& tensor, const Block& stored) const {
   const Home& where = home(tensor);
   const Distribution::Place& place = where.distribution->place(stored);
-  return Location{where.window.get(), place.owner, 0, where.precision} + (where.start + place.offset);
+  return Location{where.window.get(), place.owner, where.start, where.precision} + place.offset;
 }
 
 }  // namespace torcc

@@ -20,7 +20,8 @@ struct Location {
   Location operator+(Size elements) const { return {window, rank, offset + elements * width(precision), precision}; }
 };
 
-/// Where blocks live: a window for each held tensor, and one that a stage's intermediates share.
+/// Where blocks live. A large held tensor has a window of its own, so that it can be freed alone; the small ones that
+/// a stage adds share one; its intermediates and outboxes share another.
 class Store {
  public:
   explicit Store(const World& world) : world_(world), distributions_(world.size()) {}
@@ -33,21 +34,26 @@ class Store {
 
   [[nodiscard]] const Distribution& distribution(const Tensor& tensor) const { return *home(tensor).distribution; }
   [[nodiscard]] Location locate(const Tensor& tensor, const Block& stored) const;
-  [[nodiscard]] Location outbox(int rank, Precision precision) const { return {outbox_.get(), rank, 0, precision}; }
+  [[nodiscard]] Location outbox(int rank, Precision precision) const {
+    return {scratch_.get(), rank, outbox_start_, precision};
+  }
 
  private:
   struct Home {
     std::shared_ptr<Window> window;
     const Distribution* distribution = nullptr;
-    Size start = 0;  ///< Elements.
+    Size start = 0;  ///< Bytes.
     Precision precision = Precision::fp64;
   };
+  void allocate_together(const std::vector<Tensor>& tensors);
+  [[nodiscard]] Size bytes_of(const Tensor& tensor);
   [[nodiscard]] const Home& home(const Tensor& tensor) const;
 
   World world_;
   Distributions distributions_;
   std::map<Tensor, Home> held_, intermediates_;
-  std::shared_ptr<Window> scratch_, outbox_;
+  std::shared_ptr<Window> scratch_;
+  Size outbox_start_ = 0;
 };
 
 }  // namespace torcc

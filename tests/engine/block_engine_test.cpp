@@ -1,0 +1,176 @@
+#include "engine/block_engine.hpp"
+
+#include <gtest/gtest.h>
+
+#include "methods/energy.hpp"
+#include "methods/residual.hpp"
+#include "plan/estimate.hpp"
+#include "support/dense.hpp"
+#include "support/random_spaces.hpp"
+#include "support/world.hpp"
+
+namespace torcc::test {
+namespace {
+
+Machine machine_with(Size bytes) { return {world().size(), world().most_ranks_on_a_node(), bytes}; }
+
+/// Random amplitudes and a Hamiltonian, and the CCSD residual, whose lines use every feature of the language.
+struct Problem {
+  std::mt19937 random;
+  Hamiltonian hamiltonian;
+  Amplitudes amplitudes, residual;
+  Program eq{"test", Program::Interruptible::yes};
+  Stage stage;
+  Dense dense;
+
+  Problem(int seed, bool mixed)
+      : random(seed),
+        hamiltonian(random_spaces(random, seed % 2 == 1)),
+        amplitudes(hamiltonian.spaces, "t", "T"),
+        residual(hamiltonian.spaces, "R1", "R2") {
+    record_residual(hamiltonian, exchange_integrals(hamiltonian, eq), amplitudes, residual, eq);
+    stage = {"test",
+             {hamiltonian.factors, hamiltonian.fock, amplitudes.singles, amplitudes.doubles, residual.singles,
+              residual.doubles},
+             {eq},
+             mixed};
+    for (const Tensor& tensor : stage.held) dense.randomize(tensor, random);
+  }
+
+  void load(Engine& engine) {
+    engine.enter(stage);
+    for (const Tensor& tensor : stage.held) dense.copy_to(engine, tensor);
+  }
+
+  double error(Engine& engine) {
+    return std::max(dense.difference_from(engine, residual.singles), dense.difference_from(engine, residual.doubles));
+  }
+};
+
+class OnRandomShapes : public testing::TestWithParam<int> {};
+INSTANTIATE_TEST_SUITE_P(Seeds, OnRandomShapes, testing::Range(0, 8));
+
+TEST_P(OnRandomShapes, MatchesTheDenseTwinAndThePlanWithAnyMemory) {
+  Problem problem(GetParam(), GetParam() % 4 < 2);
+  problem.dense.run(problem.eq);
+  const StageEstimate roomy = estimate(problem.stage, machine_with(1 << 30));
+  ASSERT_EQ(roomy.stored_share, 1);
+  const Size spare = roomy.planned_bytes - roomy.floor_bytes;
+  for (const Size bytes :
+       {roomy.floor_bytes, roomy.floor_bytes + spare / 3, roomy.floor_bytes + spare * 3 / 4, Size{1} << 30}) {
+    const StageEstimate planned = estimate(problem.stage, machine_with(bytes));
+    EXPECT_LE(planned.planned_bytes, bytes);
+    BlockEngine engine(world(), machine_with(bytes));
+    problem.load(engine);
+    const auto check = [&](Precision precision, const Work& work) {
+      const double before = engine.flops();
+      engine.run(problem.eq, precision);
+      EXPECT_LT(problem.error(engine), precision == Precision::fp32 ? 1e-5 : 1e-13) << bytes;
+      EXPECT_EQ(engine.flops() - before, work.flops) << bytes;
+    };
+    check(problem.stage.mixed ? Precision::fp32 : Precision::fp64, planned.programs[0].first_run);
+    check(Precision::fp64, planned.programs[0].fp64);
+    if (problem.stage.mixed) check(Precision::fp32, planned.programs[0].fp32);
+  }
+}
+
+TEST_P(OnRandomShapes, SumsDotsAndQuotientsMatchTheDenseTwin) {
+  Problem problem(GetParam(), false);
+  const Letters x(problem.hamiltonian.spaces);
+  const Levels& e = problem.hamiltonian.levels;
+  for (Size n = 0; n < x.p.space.size(); ++n) e.values().push_back(static_cast<double>(n));
+  const Tensor& T = problem.amplitudes.doubles;
+  const Tensor& R = problem.residual.doubles;
+  const Scalar dot("dot");
+  const Program eq("sums");
+  eq(R(x.i, x.a, x.j, x.b)) =
+      (0.5 * R(x.i, x.a, x.j, x.b) - T(x.j, x.a, x.i, x.b)) / (e(x.i) + e(x.j) - e(x.a) - e(x.b) + -0.3);
+  eq(problem.residual.singles(x.i, x.a)) -= problem.hamiltonian.fock(x.a, x.i);
+  eq(dot) = R(x.i, x.a, x.j, x.b) * (2 * T(x.i, x.a, x.j, x.b) - T(x.i, x.b, x.j, x.a));
+  eq(dot) -= problem.hamiltonian.fock(x.i, x.a) * problem.amplitudes.singles(x.i, x.a);
+  problem.stage.programs = {eq};
+
+  BlockEngine engine(world(), machine_with(estimate(problem.stage, machine_with(0)).floor_bytes));
+  problem.load(engine);
+  problem.dense.run(eq);
+  const double expected = std::exchange(dot.value(), NAN);
+  engine.run(eq, Precision::fp64);
+  EXPECT_LT(problem.error(engine), 1e-14);
+  EXPECT_NEAR(dot.value(), expected, 1e-12);
+}
+
+TEST_P(OnRandomShapes, ReadsAnyBoxAndFindsTheLargestElement) {
+  Problem problem(GetParam(), false);
+  const Tensor& T = problem.amplitudes.doubles;
+  BlockEngine engine(world(), machine_with(1 << 30));
+  problem.load(engine);
+
+  Box box = whole(T);
+  for (Range& range : box) range = {range.begin + range.size() / 3, range.end - range.size() / 4};
+  std::vector<double> part(volume(box), NAN);
+  engine.read(T, box, part);
+  engine.synchronize();
+  for (Size n = 0; n < std::ssize(part); ++n) {
+    Extents coordinates{};
+    for (Size rest = n, mode = 3; mode >= 0; rest /= box[mode--].size())
+      coordinates[mode] = box[mode].begin + rest % box[mode].size();
+    EXPECT_NEAR(part[n], problem.dense.at(T, coordinates), 1e-15);
+  }
+
+  double greatest = 0;
+  for (const double value : problem.dense.values(T)) greatest = std::max(greatest, std::abs(value));
+  const std::vector<Element> largest = engine.largest(T, 2);
+  ASSERT_EQ(largest.size(), 2);
+  EXPECT_NEAR(std::abs(largest[0].value), greatest, 1e-15);
+  EXPECT_NEAR(largest[1].value, problem.dense.at(T, largest[1].coordinates), 1e-15);
+  EXPECT_LT(std::abs(largest[1].value), greatest - 1e-12) << "images under symmetry are listed once";
+}
+
+// Large enough for several panels, steps and rounds at the floor, and for the vector loops.
+TEST(BlockEngine, PanelSizesAndCallLimitsDoNotChangeTheResult) {
+  const Hamiltonian hamiltonian({Space({{9}}, 3), Space({{37}}, 10), Space({{50}}, 20), false});
+  const Amplitudes amplitudes(hamiltonian.spaces, "t", "T");
+  const Amplitudes residual(hamiltonian.spaces, "R1", "R2");
+  const Program eq("test");
+  record_residual(hamiltonian, exchange_integrals(hamiltonian, eq), amplitudes, residual, eq);
+  const Stage stage{"test",
+                    {hamiltonian.factors, hamiltonian.fock, amplitudes.singles, amplitudes.doubles, residual.singles,
+                     residual.doubles},
+                    {eq}};
+  Dense dense;
+  std::mt19937 random(1);
+  for (const Tensor& tensor : stage.held) dense.randomize(tensor, random);
+
+  const auto solve = [&](Size bytes) {
+    BlockEngine engine(world(), machine_with(bytes));
+    engine.enter(stage);
+    for (const Tensor& tensor : stage.held) dense.copy_to(engine, tensor);
+    engine.run(eq, Precision::fp64);
+    const double difference = dense.difference_from(engine, residual.doubles);
+    engine.read(residual.doubles, whole(residual.doubles), dense.values(residual.doubles));
+    return difference;
+  };
+  EXPECT_GT(solve(1 << 30), 1);
+  EXPECT_EQ(solve(1 << 30), 0) << "the same layout gives the same bits";
+  EXPECT_LT(solve(estimate(stage, machine_with(0)).floor_bytes), 1e-13);
+  const Size limit = std::exchange(call_limit(), world().nodes() > 1 ? 4000 : 50);
+  EXPECT_LT(solve(1 << 30), 1e-13);
+  call_limit() = limit;
+}
+
+TEST(BlockEngine, OneRankStopsAll) {
+  Problem problem(0, false);
+  int polls = 0;
+  BlockEngine engine(world(), machine_with(1 << 30), [&] { return world().is_root() && ++polls > 5; });
+  problem.load(engine);
+  try {
+    engine.run(problem.eq, Precision::fp64);
+    ADD_FAILURE() << "it ran to the end";
+  } catch (const Error& error) {
+    EXPECT_EQ(error.status(), Status::stopped);
+  }
+  EXPECT_LT(problem.dense.difference_from(engine, problem.amplitudes.doubles), 1e-15);
+}
+
+}  // namespace
+}  // namespace torcc::test
