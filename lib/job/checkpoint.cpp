@@ -143,9 +143,9 @@ void Checkpoint::set_aside(const fs::path& file, const char* suffix, const std::
   log_("Checkpoint: {}. It is kept as {}, and the work starts afresh.", why, aside);
 }
 
-void Checkpoint::restore(LiveAmplitudes live, Diis* diis, int diis_size) {
+void Checkpoint::restore(LiveAmplitudes live, Diis* diis) {
   const int stored = static_cast<int>(saved_->file.contents().vectors.size() / 2);
-  if (diis != nullptr) live.diis = diis->restore(std::min(stored, diis_size));
+  if (diis != nullptr) live.diis = diis->restore(stored);
   get_vectors(world_, saved_->file, live);
   saved_.reset();
 }

@@ -39,7 +39,7 @@ class Checkpoint {
   Progress open(const Fingerprint& fingerprint);
 
   /// After `open` has found amplitudes. Without `diis` it reads only those.
-  void restore(LiveAmplitudes live, Diis* diis, int diis_size);
+  void restore(LiveAmplitudes live, Diis* diis);
   /// `live` is null before the first iteration. Returns the file's size.
   Size save(const Progress& progress, const LiveAmplitudes* live);
   /// Belongs to the amplitudes last saved or opened.

@@ -4,6 +4,7 @@
 #include "job/guess.hpp"
 
 #include <numeric>
+#include <random>
 
 #include "engine/eigensolver.hpp"
 #include "job/checkpoint.hpp"
@@ -16,9 +17,11 @@ namespace torcc {
 namespace {
 
 /// Orbitals further apart than this, in Eh, mix less and less. Free to mix, they would also bend the guess towards MP2.
-const double mixing_width = getenv("GW") ? atof(getenv("GW")) : 0.1;
-/// CCSD and MP2 doubles of one molecule have a cosine above 0.95, or above 0.85 with stretched bonds.
-constexpr double least_cosine = 0.8;
+constexpr double mixing_width = 0.3;
+/// CCSD and MP2 doubles of one molecule have a cosine near 0.99, or 0.95 with a stretched triple bond.
+constexpr double good_cosine = 0.94, least_cosine = 0.85;
+
+constexpr int most_attempts = 8;
 
 struct Level {
   int spin = 0, irrep = 0;
@@ -64,6 +67,22 @@ Pairing pair_by_energy(const Orbitals& mine, const Orbitals& theirs) {
   for (std::size_t n = 0; n < my_order.size(); ++n) {
     pairing.my_energy.push_back(my_levels[n].energy);
     pairing.their_energy.push_back(their_levels[pairing.partner[n]].energy);
+  }
+  return pairing;
+}
+
+/// Exchanges the partners of some nearly degenerate orbitals. Attempt 0 changes nothing.
+Pairing varied(Pairing pairing, const Orbitals& mine, int attempt) {
+  constexpr double degenerate = 0.02;
+  const std::vector<Level> levels = levels_of(mine);
+  const Size occupied = PairLayout(mine.occupied_segments(), {}).occupied();
+  std::mt19937 dice(attempt);
+  for (Size n = 1; attempt > 0 && n < std::ssize(levels); ++n) {
+    const Level &one = levels[n - 1], &other = levels[n];
+    const bool alike = n != occupied && one.spin == other.spin && one.irrep == other.irrep;
+    if (!alike || other.energy - one.energy > degenerate || dice() % 2 == 0) continue;
+    std::swap(pairing.partner[n - 1], pairing.partner[n]);
+    std::swap(pairing.their_energy[n - 1], pairing.their_energy[n]);
   }
   return pairing;
 }
@@ -215,10 +234,20 @@ void align(const World& world, Engine& engine, const Alignment& alignment, const
     turn(world, engine, alignment.occupied, pairing, occupied);
     engine.run(alignment.compare, Precision::fp64);
     const double before = std::exchange(miss, 1 - alignment.doubles.value());
-    if (getenv("GW") && world.is_root())
-      fmt::print("sweep {} {} {}\n", sweep, alignment.doubles.value(), alignment.singles.value());
     if (miss > 0.995 * before) break;
   }
+}
+
+/// Leaves the matched guess in `alignment`, and returns its cosine with the first-order doubles.
+double match(const World& world, const LiveAmplitudes& live, const SavedState& saved, const Alignment& alignment,
+             Pairing pairing) {
+  PairTransfer transfer(world, live.engine, live.spaces);
+  PairedAmplitudes guess(saved, pairing);
+  live.engine.synchronize();
+  find_signs(world, transfer, live.amplitudes.doubles, guess, pairing);
+  load(world, live.engine, transfer, guess, alignment.guess);
+  align(world, live.engine, alignment, pairing);
+  return alignment.doubles.value();
 }
 
 void adopt(Engine& engine, const Spaces& spaces, const Alignment& alignment, const Amplitudes& amplitudes) {
@@ -237,7 +266,7 @@ double match_and_adopt(const World& world, const Log& log, const std::filesystem
   if (!has_format(world, path, checkpoint_format)) fail(Status::bad_input, "it is missing, damaged or no checkpoint");
   const SavedState saved(world, path);
   if (saved.progress.history.empty()) fail(Status::bad_input, "it holds no CCSD amplitudes");
-  Pairing pairing = pair_by_energy(orbitals, *saved.progress.orbitals);
+  const Pairing pairing = pair_by_energy(orbitals, *saved.progress.orbitals);
   if (PairLayout(live.spaces).length() == 0) fail(Status::bad_input, "there are no amplitudes to guess");
   saved.file.verify(0);
 
@@ -245,14 +274,18 @@ double match_and_adopt(const World& world, const Log& log, const std::filesystem
   const Size order = std::max(live.spaces.occupied.size(), live.spaces.virtuals.size());
   alignment.stage.own_bytes = PairTransfer::bytes(live.spaces) + 8 * 10 * order * order;
   live.engine.enter(alignment.stage);
-  PairTransfer transfer(world, live.engine, live.spaces);
-  PairedAmplitudes guess(saved, pairing);
-  live.engine.synchronize();
-  find_signs(world, transfer, live.amplitudes.doubles, guess, pairing);
-  load(world, live.engine, transfer, guess, alignment.guess);
-  align(world, live.engine, alignment, pairing);
-
-  const double cosine = alignment.doubles.value();
+  const auto attempt = [&](const Pairing& start) { return match(world, live, saved, alignment, start); };
+  // Degenerate orbitals can lead the matching into a poor local optimum, which another pairing of them avoids.
+  double cosine = attempt(pairing), best_cosine = cosine;
+  Pairing best = pairing;
+  for (int n = 1; n < most_attempts && cosine < good_cosine; ++n) {
+    const Pairing other = varied(pairing, orbitals, n);
+    if (other.partner == pairing.partner) continue;
+    cosine = attempt(other);
+    if (cosine > best_cosine) best = other;
+    best_cosine = std::max(best_cosine, cosine);
+  }
+  if (cosine < best_cosine) cosine = attempt(best);
   if (!(cosine >= least_cosine)) {
     fail(Status::bad_input, "its orbitals cannot be matched with this job's (cosine with the MP2 doubles {:.3f})",
          cosine);

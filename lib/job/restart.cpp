@@ -19,6 +19,15 @@ constexpr double save_margin = 1.5;
 
 const char* signal_name(int signal) { return signal == SIGUSR1 ? "SIGUSR1" : signal == SIGTERM ? "SIGTERM" : "SIGINT"; }
 
+int capacity(const Diis& diis) { return static_cast<int>(diis.tensors().size() / 4); }
+
+/// The oldest entry of a full space is dropped before it is used again.
+std::vector<Diis::Entry> useful_entries(const Diis& diis) {
+  std::vector<Diis::Entry> entries = diis.entries();
+  if (!entries.empty() && std::ssize(entries) == capacity(diis)) entries.erase(entries.begin());
+  return entries;
+}
+
 /// A DIIS entry is two vectors in single precision, so as large as the amplitudes.
 Size saved_bytes(const Spaces& spaces, Size diis_entries) {
   return 8 * PairLayout(spaces).length() * (1 + diis_entries);
@@ -55,7 +64,7 @@ struct Restart::State {
   void save_mp2();
   void save_ccsd(LiveAmplitudes live);
   void save_triples(const TripleRun& run);
-  void restore(const LiveAmplitudes& live, Diis* diis, int diis_size);
+  void restore(const LiveAmplitudes& live, Diis* diis);
   void require_disk_space(const Spaces& spaces, Size diis_entries) const;
   void keep_time_for(Size bytes);
   void judge_guess(const LiveAmplitudes& live, Ccsd& ccsd) const;
@@ -143,9 +152,9 @@ void Restart::State::save_triples(const TripleRun& run) {
        [&] { return checkpoint->save_triples(progress); });
 }
 
-void Restart::State::restore(const LiveAmplitudes& live, Diis* diis, int diis_size) {
+void Restart::State::restore(const LiveAmplitudes& live, Diis* diis) {
   const Stopwatch watch;
-  checkpoint->restore(live, diis, diis_size);
+  checkpoint->restore(live, diis);
   costs.read_seconds += world.max(watch.seconds());
 }
 
@@ -211,7 +220,7 @@ void Restart::State::iterate(LiveAmplitudes live, Ccsd& ccsd, bool guessed,
     progress.history = ccsd.history();
     progress.ccsd.reset();
     progress.triples.clear();
-    live.diis = ccsd.diis().entries();
+    live.diis = useful_entries(ccsd.diis());
     unsaved = !progress.history.empty();
     if (!unsaved || judge(ccsd.history(), settings.ccsd) != Verdict::iterating) continue;
 
@@ -224,6 +233,7 @@ void Restart::State::iterate(LiveAmplitudes live, Ccsd& ccsd, bool guessed,
 Restart::Restart(const World& world, const Log& log, const Settings& settings,
                  std::function<void(const Error&)> last_words)
     : state_(new State{world, log, settings}) {
+  catch_stop_signals();  // MPI_Init has taken SIGUSR1 over, and MPICH's handler hangs a job that has no launcher.
   State& state = *state_;
   state.deadline.emplace(world, log, settings.walltime, [&state, last_words = std::move(last_words)](double walltime) {
     const Error error = state.out_of_time(walltime);
@@ -288,8 +298,7 @@ Verdict Restart::solve_ccsd(Engine& engine, const Hamiltonian& hamiltonian, cons
   State& state = *state_;
   Progress& progress = state.progress;
   LiveAmplitudes live{engine, hamiltonian.spaces, amplitudes};
-  const int diis_size = static_cast<int>(ccsd.diis().tensors().size() / 4);
-  if (state.checkpoint) state.require_disk_space(live.spaces, diis_size);
+  if (state.checkpoint) state.require_disk_space(live.spaces, capacity(ccsd.diis()));
 
   std::optional<double> guess;
   if (progress.history.empty() && state.settings.guess) {
@@ -297,7 +306,7 @@ Verdict Restart::solve_ccsd(Engine& engine, const Hamiltonian& hamiltonian, cons
     progress.mp2_step_norm = guess.value_or(0);
   }
   engine.enter(with_checkpoint_buffers(ccsd.stage(), live.spaces));
-  if (!progress.history.empty()) state.restore(live, &ccsd.diis(), diis_size);
+  if (!progress.history.empty()) state.restore(live, &ccsd.diis());
   ccsd.history() = progress.history;
   state.iterate(live, ccsd, guess.has_value(), after_iteration);
 
@@ -312,7 +321,7 @@ Verdict Restart::solve_ccsd(Engine& engine, const Hamiltonian& hamiltonian, cons
     state.save_mp2();
     progress.history = history;
   } else if (state.unsaved) {
-    live.diis = ccsd.diis().entries();
+    live.diis = useful_entries(ccsd.diis());
     state.save_ccsd(live);
   }
   state.keep_time_for(0);
@@ -322,7 +331,7 @@ Verdict Restart::solve_ccsd(Engine& engine, const Hamiltonian& hamiltonian, cons
 void Restart::read_amplitudes(Engine& engine, const Hamiltonian& hamiltonian, const Amplitudes& amplitudes) {
   const Stage stage{"restart", {hamiltonian.factors, hamiltonian.fock, amplitudes.singles, amplitudes.doubles}};
   engine.enter(with_checkpoint_buffers(stage, hamiltonian.spaces));
-  state_->restore({engine, hamiltonian.spaces, amplitudes}, nullptr, 0);
+  state_->restore({engine, hamiltonian.spaces, amplitudes}, nullptr);
 }
 
 void Restart::solve_triples(TripleRun& run, const std::function<void()>& after_slice) {

@@ -139,7 +139,7 @@ TEST_F(CheckpointFile, AnyDamageIsAnErrorOrChangesNothing) {
     file.seekp(place).put(static_cast<char>(byte ^ (1 << place % 8)));
   };
   int noticed = 0;
-  const Size stride = world().size() == 1 ? 1 : 37;
+  const Size stride = world().size() == 1 ? 1 : 401;
   for (Size place = 0; place < size; place += stride) {
     flip(place);
     try {

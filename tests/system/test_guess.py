@@ -65,7 +65,7 @@ def test_an_unusable_guess_is_explained(case, tmp_path, other, keys, reason):
 
 
 def test_a_guess_far_worse_than_mp2_is_dropped(case, tmp_path):
-    stretched = replace(WATER, atoms="O 0 0 0; H 0 1.5 1.2; H 0 -1.5 1.2")
+    stretched = replace(WATER, atoms="O 0 0 0; H 0 1.2 0.9; H 0 -1.2 0.9")
     launch(write_job(tmp_path, case(stretched).path, "far")).expect_status(0)
     outcome = launch(write_job(tmp_path, case(WATER).path, guess="far.chk.h5")).expect_energies(case(WATER).energies())
     assert "Guess: dropped" in outcome.output or "Starting from MP2" in outcome.output
