@@ -33,14 +33,14 @@ LineReader::Source file_source(const std::filesystem::path& path) {
 LineReader::LineReader(const std::filesystem::path& path) : LineReader(path.string(), file_source(path)) {}
 
 LineReader::LineReader(std::string name, Source source)
-    : name_(std::move(name)), source_(std::move(source)), buffer_(2 * longest_line), ahead_(buffer_.data(), 0) {
+    : name_(std::move(name)), source_(std::move(source)), buffer_(2 * longest_line) {
   fetch();
   if (constexpr std::string_view mark = "\xEF\xBB\xBF"; ahead_.starts_with(mark)) ahead_.remove_prefix(mark.size());
   if (ahead_.find('\n') == std::string_view::npos) terminator_ = '\r';
 }
 
 void LineReader::fetch() {
-  std::memmove(buffer_.data(), ahead_.data(), ahead_.size());
+  if (!ahead_.empty()) std::memmove(buffer_.data(), ahead_.data(), ahead_.size());
   ahead_ = {buffer_.data(), ahead_.size() + source_(std::span(buffer_).subspan(ahead_.size()))};
 }
 

@@ -79,7 +79,7 @@ std::string list_orbitals(const std::vector<int>& occupation) {
 }
 
 std::string list_orbitals(const Occupation& occupation) {
-  const std::string alpha = list_orbitals(occupation[0]);
+  std::string alpha = list_orbitals(occupation[0]);
   if (occupation[0] == occupation[1]) return alpha;
   const std::string beta = list_orbitals(occupation[1]);
   return alpha + (beta.empty() ? " /" : " / ") + beta;
