@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <set>
 
 #include "plan/distribution.hpp"
 
@@ -49,12 +50,13 @@ void ProductPlan::cut(Size panel_limit) {
   workspace_ = {};
   outbox_ = 0;
   rounds_ = 1;
+  StepShapes shapes;
   for (int rank = 0; rank < machine_.ranks; ++rank) {
     for (const Task& share : shares_[rank]) add_tasks(share, panel_limit, tasks_[rank]);
     int round = 0;
     Size filled = 0;
     for (PanelTask& task : tasks_[rank]) {
-      make_room_for(task);
+      make_room_for(task, step_shapes(task, shapes));
       const Size size = outbox_size(task);
       if (filled > 0 && filled + size > 2 * panel_limit) std::tie(round, filled) = std::pair(round + 1, 0);
       task.round = round;
@@ -91,7 +93,20 @@ std::vector<Brick> ProductPlan::steps(const PanelTask& task) const {
   return bricks;
 }
 
-void ProductPlan::make_room_for(const PanelTask& task) {
+const std::vector<Range>& ProductPlan::step_shapes(const PanelTask& task, StepShapes& known) const {
+  const auto [shapes, is_new] = known.try_emplace({task.sector, task.brick.depth, task.step_depth});
+  if (!is_new) return shapes->second;
+  const Axis& depth = form_.sectors[task.sector].depth;
+  std::set<std::array<Size, 3>> seen;
+  for (const Range step : depth.cut(task.brick.depth, task.step_depth)) {
+    if (seen.insert({step.size(), depth.size(step), depth.size(step, Parity::even)}).second) {
+      shapes->second.push_back(step);
+    }
+  }
+  return shapes->second;
+}
+
+void ProductPlan::make_room_for(const PanelTask& task, const std::vector<Range>& depths) {
   const Sector& sector = form_.sectors[task.sector];
   const auto raise = [](Size& bound, Size size) { bound = std::max(bound, size); };
   // Whole blocks are fetched, for each term, even where a triangle of them is used.
@@ -99,7 +114,8 @@ void ProductPlan::make_room_for(const PanelTask& task) {
     return std::ssize(operand.terms[0]) * (free.size(free_groups) * depth + padded(1) * pieces * free_groups.size());
   };
   raise(workspace_.result, sector.result_size(task.brick));
-  for (const auto& [rows, columns, depth] : steps(task)) {
+  const Range rows = task.brick.rows, columns = task.brick.columns;
+  for (const Range depth : depths) {
     raise(workspace_.left, sector.panel_size(sector.rows, rows, sector.depth, depth));
     raise(workspace_.right, sector.panel_size(sector.depth, depth, sector.columns, columns));
     if (!machine_.has_nodes()) continue;

@@ -38,7 +38,10 @@ class ProductPlan {
 
  private:
   void add_tasks(const Task& share, Size panel_limit, std::vector<PanelTask>& tasks) const;
-  void make_room_for(const PanelTask& task);
+  /// By sector, depth and step depth: one step of each size. Thousands of tasks share the same few.
+  using StepShapes = std::map<std::tuple<int, Range, Size>, std::vector<Range>>;
+  const std::vector<Range>& step_shapes(const PanelTask& task, StepShapes& known) const;
+  void make_room_for(const PanelTask& task, const std::vector<Range>& depths);
   [[nodiscard]] Size outbox_size(const Task& task) const;
 
   ProductForm form_;

@@ -1,6 +1,7 @@
 #include "plan/stage_plan.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <set>
 
 #include "core/error.hpp"
@@ -84,12 +85,16 @@ StagePlan::StagePlan(const Stage& stage, const Machine& machine, Distributions& 
     }
   }
 
-  cut(smallest_panel);
+  // Smaller panels would save little beside the intermediates, and make too many tasks to plan.
+  const auto share_of_scratch = std::bit_floor(static_cast<std::uint64_t>(scratch_bytes_ / real_bytes / 16));
+  const Size least_panel = std::clamp(static_cast<Size>(share_of_scratch), smallest_panel, largest_panel);
+  cut(least_panel);
   floor_bytes_ = fixed_bytes();
+  if (floor_bytes_ >= machine.bytes_per_rank) return;
   // Large panels are packed less often, but stored integrals repay memory better: they get most of what is spare.
   const bool keeps_panels = kept_panels(0).wanted_elements > 0;
   const Size for_panels = floor_bytes_ + (machine.bytes_per_rank - floor_bytes_) / (keeps_panels ? 2 : 1);
-  for (Size limit = largest_panel; limit >= smallest_panel && floor_bytes_ < machine.bytes_per_rank; limit /= 2) {
+  for (Size limit = largest_panel; limit >= least_panel; limit /= 2) {
     cut(limit);
     if (fixed_bytes() <= for_panels) break;
   }

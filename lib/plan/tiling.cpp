@@ -17,10 +17,11 @@ Size total(const std::vector<Segment>& segments) {
 Spaces tile_spaces(const std::vector<Segment>& occupied, const std::vector<Segment>& virtuals,
                    const std::vector<Segment>& auxiliary, int ranks) {
   // A block of amplitudes should fit the second cache, and each side of the process grid wants a few tiles of either
-  // kind. Virtual tiles are the contiguous runs of every move, so they shrink last.
+  // kind. Virtual tiles are the contiguous runs of every move, so they shrink last. Some hundreds of tile pairs
+  // serve any grid, and planning takes time with their square.
   const auto grid_side = static_cast<Size>(std::ceil(std::sqrt(ranks)));
-  const Size occupied_tile = std::clamp<Size>(ceil_div(total(occupied), 2 * grid_side), 6, 12);
-  const Size virtual_tile = std::clamp<Size>(ceil_div(total(virtuals), 2 * grid_side), 16, 32);
+  const Size occupied_tile = std::clamp<Size>(ceil_div(total(occupied), std::min<Size>(2 * grid_side, 10)), 6, 12);
+  const Size virtual_tile = std::clamp<Size>(ceil_div(total(virtuals), std::min<Size>(2 * grid_side, 40)), 16, 32);
   const Size auxiliary_tile = 128;
   const auto has_spin = [](const Segment& segment) { return segment.spin != 0; };
   return {Space(occupied, occupied_tile), Space(virtuals, virtual_tile), Space(auxiliary, auxiliary_tile),
