@@ -77,8 +77,8 @@ class Calculation {
   /// If the checkpoint has the finished correction, it goes to the results.
   bool needs_triples(const Spaces& spaces) {
     if (settings_.method != Method::ccsd_t) return false;
-    const TripleSum sum = triples_correction(Hamiltonian(spaces), Amplitudes(spaces, "t", "T"));
-    results_.triples = finished_triples(sum, triple_settings(settings_, *results_.resources), done_.triples);
+    results_.triples =
+        finished_triples(unbound_triples(spaces), triple_settings(settings_, *results_.resources), done_.triples);
     return !results_.triples;
   }
 

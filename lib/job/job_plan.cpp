@@ -2,10 +2,12 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 
 #include "core/units.hpp"
 #include "job/restart.hpp"
 #include "methods/triples.hpp"
+#include "plan/stage_plan.hpp"
 #include "plan/tiling.hpp"
 
 namespace torcc {
@@ -19,7 +21,6 @@ struct DiisChoice {
 constexpr std::array<DiisChoice, 4> diis_choices{{{8, 1}, {6, 1.04}, {4, 1.15}, {3, 1.3}}};
 
 constexpr double share_of_gemm_rate = 0.7, network_bytes_per_second = 10e9;
-constexpr int most_nodes = 1 << 16;
 
 void add(Work& total, const Work& more) {
   total.flops += more.flops;
@@ -41,6 +42,26 @@ Work first_runs(const PlannedStage& stage) {
 }
 
 Precision usual_precision(const Settings& settings) { return settings.ccsd.mixed ? Precision::fp32 : Precision::fp64; }
+int least_diis_size(const Settings& settings) { return settings.diis_size.value_or(diis_choices.back().size); }
+
+Stage stage_of_mp2(const Spaces& spaces) { return Mp2(Hamiltonian(spaces), Amplitudes(spaces, "t", "T")).stage(); }
+
+Stage stage_of_ccsd(const Spaces& spaces, CcsdSettings solver, int diis_size) {
+  solver.diis_size = diis_size;
+  return with_checkpoint_buffers(Ccsd(Hamiltonian(spaces), Amplitudes(spaces, "t", "T"), solver).stage(), spaces);
+}
+
+/// Cheaper than an estimate.
+Size floor_of(const Stage& stage, Machine machine) {
+  machine.bytes_per_rank = 0;
+  Distributions distributions(machine.ranks);
+  return StagePlan(stage, machine, distributions).floor_bytes();
+}
+
+/// The Fock matrices, and the rotations of the outline, the job and its progress.
+Size matrix_bytes(const IntegralsHeader& header) {
+  return 4 * std::ssize(header.spins) * header.orbitals * header.orbitals * width(Precision::fp64);
+}
 
 }  // namespace
 
@@ -79,11 +100,35 @@ TripleSettings triple_settings(const Settings& settings, const Resources& resour
   return {settings.ccsd.mixed, settings.triples_error, settings.seed, resources.threads};
 }
 
+TripleSum unbound_triples(const Spaces& spaces) {
+  return triples_correction(Hamiltonian(spaces), Amplitudes(spaces, "t", "T"));
+}
+
+std::optional<int> least_count(const std::function<Size(int)>& need, int count, Size known_need, Size ceiling,
+                               int most) {
+  int too_few = 0;
+  std::optional<int> enough;
+  double slope = 1.0 * known_need * count;  // Of need = base + slope / count.
+  for (int trial = 0;; ++trial) {
+    (known_need <= ceiling ? enough.emplace() : too_few) = count;
+    if (enough == too_few + 1 || too_few >= most) return enough;
+    const double base = known_need - slope / count;
+    double guess = slope > 0 && base < ceiling ? std::ceil(slope / (ceiling - base)) : 4.0 * count;
+    if (enough && (trial > 5 || slope <= 0)) guess = (too_few + *enough) / 2.0;
+    const auto next =
+        static_cast<int>(std::clamp<double>(guess, too_few + 1, enough ? *enough - 1 : std::min(most, 16 * count)));
+    const Size next_need = need(next);
+    slope = (next_need - known_need) / (1.0 / next - 1.0 / count);
+    const bool base_is_too_much = next_need - slope / next > ceiling && next_need > 0.8 * known_need;
+    if (!enough && next_need > ceiling && next >= 2 * count && base_is_too_much) return std::nullopt;
+    std::tie(count, known_need) = std::pair(next, next_need);
+  }
+}
+
 JobPlanner::JobPlanner(const Settings& settings, const IntegralsHeader& header, Size imported_bytes,
                        Resources resources)
     : settings_(settings),
-      header_(header),
-      imported_bytes_(imported_bytes),
+      rank_overhead_(matrix_bytes(header) + imported_bytes),
       resources_(std::move(resources)),
       machine_{resources_.ranks, resources_.ranks_per_node},
       outline_(torcc::outline(header, settings.orbitals, resources_.ranks)) {
@@ -93,9 +138,7 @@ JobPlanner::JobPlanner(const Settings& settings, const IntegralsHeader& header, 
 }
 
 Size JobPlanner::node_bytes(Size rank_bytes) const {
-  // Each rank keeps the Fock matrices, and the rotations of the outline, the job and its progress.
-  const Size matrices = 4 * std::ssize(header_.spins) * header_.orbitals * header_.orbitals * Size{sizeof(double)};
-  return resources_.process_bytes() + resources_.ranks_per_node * (rank_bytes + matrices + imported_bytes_);
+  return resources_.process_bytes() + resources_.ranks_per_node * (rank_bytes + rank_overhead_);
 }
 
 double JobPlanner::seconds_for(const Work& work, bool mixed) const {
@@ -126,40 +169,37 @@ JobPlan JobPlanner::plan_loading() const {
   return {{all}};
 }
 
-PlannedStage JobPlanner::plan_ccsd(const Hamiltonian& hamiltonian, const Amplitudes& amplitudes, int diis_size) const {
-  CcsdSettings solver = settings_.ccsd;
-  solver.diis_size = diis_size;
-  PlannedStage plan = plan_stage(
-      ccsd_stage, with_checkpoint_buffers(Ccsd(hamiltonian, amplitudes, solver).stage(), hamiltonian.spaces));
+PlannedStage JobPlanner::plan_ccsd(const Spaces& spaces, int diis_size) const {
+  PlannedStage plan = plan_stage(ccsd_stage, stage_of_ccsd(spaces, settings_.ccsd, diis_size));
   std::vector<Precision> iterations(JobPlan::assumed_iterations, usual_precision(settings_));
   iterations.back() = Precision::fp64;
   plan.work = ccsd_work(plan, iterations, 2);
-  plan.seconds = seconds_for(plan.work, solver.mixed);
+  plan.seconds = seconds_for(plan.work, settings_.ccsd.mixed);
   return plan;
 }
 
-void JobPlanner::add_ccsd(const Hamiltonian& hamiltonian, const Amplitudes& amplitudes, JobPlan& plan) const {
+/// A shorter history leaves room for more ladder integrals, but takes more iterations.
+void JobPlanner::add_ccsd(const Spaces& spaces, JobPlan& plan) const {
   PlannedStage best;
   double least_cost = 0;
+  const Size floor = floor_of(stage_of_ccsd(spaces, settings_.ccsd, least_diis_size(settings_)), machine_);
+  const bool no_choice = settings_.diis_size || floor > machine_.bytes_per_rank;
   for (const DiisChoice& choice : diis_choices) {
-    const int size = settings_.diis_size.value_or(choice.size);
-    const PlannedStage trial = plan_ccsd(hamiltonian, amplitudes, size);
-    const double cost = trial.work.flops * choice.slowdown;
-    if (!best.fits || (trial.fits && cost < least_cost)) {
-      best = trial;
-      least_cost = cost;
-      plan.diis_size = size;
-    }
-    best.floor_bytes = trial.floor_bytes;
-    if (settings_.diis_size) break;
+    const int size = no_choice ? least_diis_size(settings_) : choice.size;
+    const PlannedStage trial = plan_ccsd(spaces, size);
+    if (best.fits && trial.work.flops * choice.slowdown >= least_cost) break;
+    best = trial;
+    least_cost = trial.work.flops * choice.slowdown;
+    plan.diis_size = size;
+    if (no_choice || (best.fits && best.stored_share == 1)) break;
   }
+  best.floor_bytes = node_bytes(floor);
   plan.iteration = iteration_work(best, usual_precision(settings_));
   plan.stages.push_back(best);
 }
 
-PlannedStage JobPlanner::plan_triples(const Hamiltonian& hamiltonian, const Amplitudes& amplitudes) const {
-  const TripleEstimate found =
-      estimate(triples_correction(hamiltonian, amplitudes), triple_settings(settings_, resources_), machine_);
+PlannedStage JobPlanner::plan_triples(const Spaces& spaces) const {
+  const TripleEstimate found = estimate(unbound_triples(spaces), triple_settings(settings_, resources_), machine_);
   PlannedStage plan{triples_stage, found.fits, node_bytes(found.planned_bytes), node_bytes(found.floor_bytes)};
   plan.work = {found.flops, found.remote_bytes};
   plan.seconds = seconds_for(plan.work, settings_.ccsd.mixed);
@@ -168,48 +208,43 @@ PlannedStage JobPlanner::plan_triples(const Hamiltonian& hamiltonian, const Ampl
 
 JobPlan JobPlanner::plan(const Spaces& spaces) const {
   JobPlan plan = plan_loading();
-  const Hamiltonian hamiltonian(spaces);
-  const Amplitudes amplitudes(spaces, "t", "T");
-  plan.stages.push_back(plan_stage(mp2_stage, Mp2(hamiltonian, amplitudes).stage()));
-  if (settings_.method != Method::mp2) add_ccsd(hamiltonian, amplitudes, plan);
-  if (settings_.method == Method::ccsd_t) plan.stages.push_back(plan_triples(hamiltonian, amplitudes));
+  plan.stages.push_back(plan_stage(mp2_stage, stage_of_mp2(spaces)));
+  if (settings_.method != Method::mp2) add_ccsd(spaces, plan);
+  if (settings_.method == Method::ccsd_t) plan.stages.push_back(plan_triples(spaces));
   return plan;
 }
 
+/// The loading stages keep their tiles, as a new outline would diagonalise the Fock matrix again.
 Size JobPlanner::floor_on(int nodes, const Spaces* spaces) const {
-  Settings least = settings_;
-  least.diis_size = settings_.diis_size.value_or(diis_choices.back().size);
-  const JobPlanner other(least, header_, imported_bytes_, resources_.on_nodes(nodes));
-  if (spaces == nullptr) return other.plan_loading().floor_bytes();
-  return other
-      .plan(tile_spaces(spaces->occupied.segments(), spaces->virtuals.segments(), spaces->auxiliary.segments(),
-                        other.machine_.ranks))
-      .floor_bytes();
+  const Resources other = resources_.on_nodes(nodes);
+  const Machine machine{other.ranks, other.ranks_per_node, 0};
+  std::vector<Stage> stages = outline_.stages;
+  Size floor = 0;
+  if (spaces != nullptr) {
+    const Spaces tiled = tile_spaces(spaces->occupied.segments(), spaces->virtuals.segments(),
+                                     spaces->auxiliary.segments(), other.ranks);
+    stages.push_back(stage_of_mp2(tiled));
+    if (settings_.method != Method::mp2)
+      stages.push_back(stage_of_ccsd(tiled, settings_.ccsd, least_diis_size(settings_)));
+    if (settings_.method == Method::ccsd_t) {
+      floor = estimate(unbound_triples(tiled), triple_settings(settings_, other), machine).floor_bytes;
+    }
+  }
+  for (const Stage& stage : stages) floor = std::max(floor, floor_of(stage, machine));
+  return node_bytes(floor) + other.process_bytes() - resources_.process_bytes();
 }
 
 std::optional<int> JobPlanner::fewest_nodes(const JobPlan& plan, const Spaces* spaces) const {
-  const Size ceiling = node_bytes(machine_.bytes_per_rank);
   if (machine_.bytes_per_rank == 0) return std::nullopt;
-  int too_few = 0;
-  int enough = resources_.nodes;
-  for (Size floor = plan.floor_bytes(); floor > ceiling;) {
-    too_few = enough;
-    enough *= 2;
-    if (enough > most_nodes) return std::nullopt;
-    // What is left when more nodes no longer help is what every node must hold.
-    if (const Size before = std::exchange(floor, floor_on(enough, spaces)); floor >= before) return std::nullopt;
-  }
-  while (enough - too_few > 1) {
-    const int middle = too_few == 0 ? std::max(1, enough / 8) : (too_few + enough) / 2;
-    (floor_on(middle, spaces) <= ceiling ? enough : too_few) = middle;
-  }
-  return enough;
+  return least_count([&](int nodes) { return floor_on(nodes, spaces); }, resources_.nodes, plan.floor_bytes(),
+                     node_bytes(machine_.bytes_per_rank), most_ranks / resources_.ranks_per_node);
 }
 
 void JobPlanner::refuse(const JobPlan& plan, std::optional<int> fewest_nodes) const {
   const PlannedStage worst = std::ranges::max(plan.stages, {}, &PlannedStage::floor_bytes);
-  const std::string elsewhere = fewest_nodes ? fmt::format("run on {} such nodes", *fewest_nodes)
-                                             : "run fewer ranks on each node (more nodes would not help)";
+  std::string elsewhere = resources_.ranks_per_node > 1 ? ", or run fewer ranks with more threads" : "";
+  elsewhere =
+      fewest_nodes ? fmt::format(", or run on {} such nodes", *fewest_nodes) : elsewhere + "; more nodes would not do";
   if (worst.floor_bytes <= resources_.memory) {
     fail(Status::does_not_fit,
          "the {} stage needs {} of shared memory on a node, but /dev/shm has {} free; enlarge it (docker run "
@@ -219,7 +254,7 @@ void JobPlanner::refuse(const JobPlan& plan, std::optional<int> fewest_nodes) co
   }
   fail(Status::does_not_fit,
        "the {} stage needs at least {}MiB of memory on each of {} node(s), but the ceiling is {} (from {}); allow that "
-       "much, or {}",
+       "much{}",
        worst.name, ceil_div(worst.floor_bytes, Size{1} << 20), resources_.nodes, format_bytes(resources_.memory),
        resources_.memory_source, elsewhere);
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <span>
 
 #include "io/integrals.hpp"
@@ -45,11 +46,18 @@ inline constexpr const char *loading_stage = "orbitals and integrals", *mp2_stag
 /// before the first iteration of all, and after the last.
 Work ccsd_work(const PlannedStage& stage, std::span<const Precision> iterations, int extra_energies);
 TripleSettings triple_settings(const Settings& settings, const Resources& resources);
+/// For planning: its tensors belong to no engine.
+TripleSum unbound_triples(const Spaces& spaces);
+
+/// The least count up to `most` at which `need`, which falls roughly as its inverse, is within `ceiling`. Each call of
+/// `need` may take a second, so it starts from one that is known.
+std::optional<int> least_count(const std::function<Size(int)>& need, int count, Size known_need, Size ceiling,
+                               int most);
 
 /// Plans a job on given resources, with no data and no MPI.
 class JobPlanner {
  public:
-  /// `imported_bytes` is the most that the integrals keep in memory on any rank.
+  /// It refers to `settings`. `imported_bytes` is the most that the integrals keep in memory on any rank.
   JobPlanner(const Settings& settings, const IntegralsHeader& header, Size imported_bytes, Resources resources);
 
   [[nodiscard]] const Machine& machine() const { return machine_; }
@@ -68,17 +76,15 @@ class JobPlanner {
 
  private:
   [[nodiscard]] PlannedStage plan_stage(const char* name, const Stage& stage) const;
-  [[nodiscard]] PlannedStage plan_ccsd(const Hamiltonian& hamiltonian, const Amplitudes& amplitudes,
-                                       int diis_size) const;
-  void add_ccsd(const Hamiltonian& hamiltonian, const Amplitudes& amplitudes, JobPlan& plan) const;
-  [[nodiscard]] PlannedStage plan_triples(const Hamiltonian& hamiltonian, const Amplitudes& amplitudes) const;
+  [[nodiscard]] PlannedStage plan_ccsd(const Spaces& spaces, int diis_size) const;
+  void add_ccsd(const Spaces& spaces, JobPlan& plan) const;
+  [[nodiscard]] PlannedStage plan_triples(const Spaces& spaces) const;
   [[nodiscard]] Size floor_on(int nodes, const Spaces* spaces) const;
   [[nodiscard]] Size node_bytes(Size rank_bytes) const;
   [[nodiscard]] double seconds_for(const Work& work, bool mixed) const;
 
-  Settings settings_;
-  const IntegralsHeader& header_;
-  Size imported_bytes_;
+  const Settings& settings_;
+  Size rank_overhead_;  ///< What a rank keeps outside the engine and its process.
   Resources resources_;
   Machine machine_;
   Outline outline_;

@@ -16,8 +16,6 @@
 namespace torcc {
 namespace {
 
-constexpr Size most_ranks = Size{1} << 20;
-
 bool says(const Entry& entry, std::string_view word) { return boost::iequals(entry.value, word); }
 
 /// The value's place among `words`.

@@ -10,6 +10,9 @@
 
 namespace torcc {
 
+/// The largest layout that is planned for.
+inline constexpr int most_ranks = 1 << 17;
+
 enum class Method { mp2, ccsd, ccsd_t };
 /// As the `method` key spells it.
 const char* name_of(Method method);

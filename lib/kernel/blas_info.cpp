@@ -36,7 +36,7 @@ double measure_gemm_rate() {
   double best = HUGE_VAL;
   const Stopwatch all;
   // The first product also starts the threads and touches the library's buffers.
-  for (int trial = 0; trial < 4 && all.seconds() < 0.012; ++trial) {
+  for (int trial = 0; trial < 2 || (trial < 4 && all.seconds() < 0.012); ++trial) {
     const Stopwatch one;
     gemm(n, n, n, 1, view(factor), view(factor), 0, view(product));
     best = std::min(best, one.seconds());

@@ -7,6 +7,7 @@
 #include <random>
 
 #include "core/units.hpp"
+#include "job/job_plan.hpp"
 #include "job/keys.hpp"
 #include "job/resources.hpp"
 
@@ -182,6 +183,24 @@ TEST(Manual, ListsEveryKey) {
   std::string manual;
   std::getline(std::ifstream(TORCC_SOURCE_DIR "/docs/running.md"), manual, '\0');
   for (const Key& key : job_keys()) EXPECT_THAT(manual, HasSubstr(fmt::format("`{}`", key.name)));
+}
+
+TEST(FewestNodes, AreFoundInAFewTrials) {
+  std::mt19937 random(2);
+  const auto draw = [&](double bits) {
+    return static_cast<Size>(std::exp2(std::uniform_real_distribution(0.0, bits)(random)));
+  };
+  int trials = 0;
+  constexpr int searches = 500, most = 4096;
+  for (int search = 0; search < searches; ++search) {
+    const Size each = draw(21), shared = draw(32), ceiling = Size{1} << 20;
+    const auto need = [&](int nodes) { return ++trials, each + ceil_div(shared, nodes); };
+    const int start = static_cast<int>(draw(12));
+    const Size fewest = each < ceiling ? ceil_div(shared, ceiling - each) : most + 1;
+    EXPECT_EQ(least_count(need, start, need(start), ceiling, most),
+              fewest <= most ? std::optional(fewest) : std::nullopt);
+  }
+  EXPECT_LT(trials, 5 * searches);
 }
 
 CgroupLimits limits_with(const std::vector<std::pair<std::string, std::string>>& files) {
