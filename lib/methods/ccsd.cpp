@@ -13,8 +13,9 @@ void record_step(const Hamiltonian& hamiltonian, const Amplitudes& step, const A
                  const Program& eq) {
   const auto [i, j, k, l, a, b, c, d, p, q, Q] = Letters(hamiltonian.spaces);
   const Levels& e = hamiltonian.levels;
-  eq(step.singles(i, a)) = residual.singles(i, a) / (e(i) - e(a) + -shift);
   eq(step.doubles(i, a, j, b)) = residual.doubles(i, a, j, b) / (e(i) + e(j) - e(a) - e(b) + -shift);
+  if (step.doubles == residual.doubles) record_singles_response(hamiltonian, step.doubles, residual.singles, eq);
+  eq(step.singles(i, a)) = residual.singles(i, a) / (e(i) - e(a) + -shift);
 }
 
 /// Turns the residual into the step, and returns the squared norm of the unshifted step.

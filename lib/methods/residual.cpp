@@ -135,4 +135,16 @@ void record_residual(const Hamiltonian& hamiltonian, const Tensor& K, const Ampl
   Equations(hamiltonian, K, amplitudes, residual, eq).record();
 }
 
+void record_singles_response(const Hamiltonian& hamiltonian, const Tensor& doubles_step, const Tensor& singles_residual,
+                             const Program& eq) {
+  const auto [i, j, k, l, a, b, c, d, p, q, Q] = Letters(hamiltonian.spaces);
+  const Tensor &B = hamiltonian.factors, &dT = doubles_step, &R1 = singles_residual;
+  const Tensor dY("dY", {Q, i, a}, {conserves_spin({i}, {a})});
+  // clang-format off
+  eq(dY(Q,i,a)) = (hamiltonian.spaces.spin_orbitals ? dT(i,a,k,c) : 2 * dT(i,a,k,c) - dT(i,c,k,a)) * B(Q,k,c);
+  eq(R1(i,a))  += B(Q,a,d) * dY(Q,i,d);
+  eq(R1(i,a))  -= dY(Q,k,a) * B(Q,k,i);
+  // clang-format on
+}
+
 }  // namespace torcc
