@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <climits>
 #include <cmath>
-#include <numeric>
 
 #include "core/buffer.hpp"
 #include "core/within.hpp"
@@ -217,21 +216,31 @@ Eigenproblem block_problem(Engine& engine, const Tensor& tensor, Range block,
   return {block.size(), read, std::move(unwanted)};
 }
 
-Eigenproblem submatrix_problem(const Matrix& matrix, const std::vector<Size>& chosen) {
-  return {std::ssize(chosen), [&matrix, chosen](Range rows, Range columns, std::span<double> values) {
-            auto value = values.begin();
-            for (Size row = rows.begin; row < rows.end; ++row) {
-              for (Size column = columns.begin; column < columns.end; ++column) {
-                *value++ = matrix(chosen[row], chosen[column]);
-              }
+Eigenproblem matrix_problem(const Matrix& matrix) {
+  return {matrix.rows, [&matrix](Range rows, Range columns, std::span<double> values) {
+            for (Size row = 0; row < rows.size(); ++row) {
+              std::copy_n(&matrix.values[(rows.begin + row) * matrix.columns + columns.begin], columns.size(),
+                          &values[row * columns.size()]);
             }
           }};
 }
 
-Eigenproblem matrix_problem(const Matrix& matrix) {
-  std::vector<Size> all(matrix.rows);
-  std::iota(all.begin(), all.end(), 0);
-  return submatrix_problem(matrix, all);
+Eigenproblem restricted(const Eigenproblem& problem, const std::vector<Size>& chosen) {
+  const auto read = [read_whole = problem.read, chosen](Range rows, Range columns, std::span<double> values) {
+    const Range span{chosen[columns.begin], chosen[columns.end - 1] + 1};
+    std::vector<double> strip(largest_block * span.size());
+    Range in_strip;
+    auto value = values.begin();
+    for (const Size row : std::span(chosen).subspan(rows.begin, rows.size())) {
+      if (row >= in_strip.end) {
+        in_strip = {row, std::min(row + largest_block, chosen[rows.end - 1] + 1)};
+        read_whole(in_strip, span, std::span(strip).first(in_strip.size() * span.size()));
+      }
+      const double* line = &strip[(row - in_strip.begin) * span.size()];
+      for (Size column = columns.begin; column < columns.end; ++column) *value++ = line[chosen[column] - span.begin];
+    }
+  };
+  return {std::ssize(chosen), read, problem.unwanted};
 }
 
 std::vector<Eigensystem> diagonalize(const std::vector<Eigenproblem>& problems) {

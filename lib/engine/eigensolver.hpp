@@ -22,9 +22,13 @@ struct Eigenproblem {
 Eigenproblem block_problem(Engine& engine, const Tensor& tensor, Range block,
                            decltype(Eigenproblem::unwanted) unwanted);
 
-/// The rows and columns `chosen` of a matrix, which must outlive the problem.
-Eigenproblem submatrix_problem(const Matrix& matrix, const std::vector<Size>& chosen);
+/// The matrix must outlive the problem.
 Eigenproblem matrix_problem(const Matrix& matrix);
+/// Only the rows and columns `chosen`, which ascend.
+Eigenproblem restricted(const Eigenproblem& problem, const std::vector<Size>& chosen);
+inline Eigenproblem submatrix_problem(const Matrix& matrix, const std::vector<Size>& chosen) {
+  return restricted(matrix_problem(matrix), chosen);
+}
 
 struct Eigensystem {
   std::vector<double> values;  ///< The wanted ones, ascending.

@@ -6,8 +6,8 @@
 namespace torcc {
 namespace {
 
-/// Eh. The sum of the eigenvalues that an irrep may drop, which bounds the change of its integrals.
-constexpr double dropped_weight = 1e-10;
+/// Eh. The weight that an irrep may drop in rows, and again in eigenvalues. It bounds the change of its integrals.
+constexpr double dropped_weight = 5e-11;
 constexpr Size auxiliary_tile = 128, pair_tile = 1024;
 constexpr Size real_bytes = sizeof(double);
 
@@ -35,6 +35,32 @@ Size negligible_count(const std::vector<double>& ascending) {
     if (sum > dropped_weight) break;
   }
   return count;
+}
+
+/// The rows of a Gram matrix whose diagonal elements count. Where the file's auxiliary functions already have irreps,
+/// as Cholesky vectors often do, these are few, and so is the cost of diagonalising.
+std::vector<Size> weighty_rows(const World& world, Engine& engine, const Tensor& gram, Range block) {
+  std::vector<double> diagonal(block.size());
+  const Range mine = share(block.size(), world.size(), world.rank());
+  for (Size row = mine.begin; row < mine.end; ++row) {
+    const Range one = within(block, {row, row + 1});
+    engine.read(gram, {one, one}, std::span(&diagonal[row], 1));
+  }
+  world.sum(diagonal);
+  std::vector<Size> rows;
+  for (Size row = 0; row < block.size(); ++row) {
+    if (diagonal[row] * static_cast<double>(block.size()) > dropped_weight) rows.push_back(row);
+  }
+  return rows;
+}
+
+/// Puts the columns at `places` among `width`.
+Matrix widened(const Matrix& narrow, const std::vector<Size>& places, Size width) {
+  Matrix wide(narrow.rows, width);
+  for (Size row = 0; row < narrow.rows; ++row) {
+    for (Size column = 0; column < narrow.columns; ++column) wide(row, places[column]) = narrow(row, column);
+  }
+  return wide;
 }
 
 }  // namespace
@@ -108,23 +134,31 @@ double Adaptation::forbidden_norm(const World& world, Engine& engine) const {
   return std::sqrt(std::max(world.sum(squares), 0.0));
 }
 
-std::vector<Eigensystem> Adaptation::combinations(const World& world, Engine& engine) const {
-  std::vector<Eigenproblem> problems;
-  problems.reserve(irrep_count);
-  for (const Range block : sorted_.rows) problems.push_back(block_problem(engine, gram_, block, negligible_count));
-  return diagonalize(world, problems);
+std::vector<Matrix> Adaptation::combinations(const World& world, Engine& engine) const {
+  std::vector<std::vector<Size>> rows(irrep_count);
+  std::vector<Eigenproblem> problems(irrep_count);
+  for (int irrep = 0; irrep < irrep_count; ++irrep) {
+    const Range block = sorted_.rows[irrep];
+    rows[irrep] = weighty_rows(world, engine, gram_, block);
+    problems[irrep] = restricted(block_problem(engine, gram_, block, negligible_count), rows[irrep]);
+  }
+  std::vector<Eigensystem> systems = diagonalize(world, problems);
+  std::vector<Matrix> combinations(irrep_count);
+  for (int irrep = 0; irrep < irrep_count; ++irrep) {
+    combinations[irrep] = widened(std::exchange(systems[irrep].vectors, {}), rows[irrep], auxiliary_);
+  }
+  return combinations;
 }
 
-FactorBlocks Adaptation::adapt(const World& world, Engine& engine, const std::vector<Eigensystem>& combinations) const {
+FactorBlocks Adaptation::adapt(const World& world, Engine& engine, const std::vector<Matrix>& combinations) const {
   IrrepCounts counts{};
-  for (int irrep = 0; irrep < irrep_count; ++irrep) counts[irrep] = combinations[irrep].vectors.rows;
+  for (int irrep = 0; irrep < irrep_count; ++irrep) counts[irrep] = combinations[irrep].rows;
   const Projection planned = projection(counts);
   engine.enter(planned.stage);
   for (int irrep = 0; irrep < irrep_count; ++irrep) {
     const Range mine = share(counts[irrep], world.size(), world.rank());
-    engine.write(
-        planned.combinations, {within(planned.adapted.rows[irrep], mine), sorted_.rows[irrep]},
-        std::span(combinations[irrep].vectors.values).subspan(mine.begin * auxiliary_, mine.size() * auxiliary_));
+    engine.write(planned.combinations, {within(planned.adapted.rows[irrep], mine), sorted_.rows[irrep]},
+                 std::span(combinations[irrep].values).subspan(mine.begin * auxiliary_, mine.size() * auxiliary_));
   }
   engine.synchronize();
   engine.run(planned.stage.programs.front(), Precision::fp64);

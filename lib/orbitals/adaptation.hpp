@@ -35,10 +35,9 @@ class Adaptation {
   /// The 2-norm of the integrals that the labels forbid.
   [[nodiscard]] double forbidden_norm(const World& world, Engine& engine) const;
   /// For each irrep, the combinations of auxiliary functions that carry its integrals.
-  [[nodiscard]] std::vector<Eigensystem> combinations(const World& world, Engine& engine) const;
+  [[nodiscard]] std::vector<Matrix> combinations(const World& world, Engine& engine) const;
   /// Enters the stage that projects the sorted factors on the combinations, and runs it.
-  [[nodiscard]] FactorBlocks adapt(const World& world, Engine& engine,
-                                   const std::vector<Eigensystem>& combinations) const;
+  [[nodiscard]] FactorBlocks adapt(const World& world, Engine& engine, const std::vector<Matrix>& combinations) const;
 
   struct Projection {
     Tensor combinations;

@@ -30,12 +30,13 @@ const std::vector<Recipe> recipes{
     closed_d2h,
     open_c2v,
     {9, 12, {4, 2}},
-    {7, 300, {2}},      // More rows than a batch.
-    {6, 150, {2}, 2},   // More auxiliary functions than pairs, or than a tile.
-    {4, 2, {2}, 8},     // Irreps with no pairs or no auxiliary functions; fewer rows than ranks.
-    {6, 9, {2, 0}, 4},  // No beta electrons.
-    {3, 5, {3, 1}, 2},  // No alpha virtuals.
-    {1, 1, {1}},        // No virtuals.
+    {7, 300, {2}},            // More rows than a batch.
+    {9, 150, {3}, 4, false},  // Auxiliary functions that already have irreps.
+    {6, 150, {2}, 2},         // More auxiliary functions than pairs, or than a tile.
+    {4, 2, {2}, 8},           // Irreps with no pairs or no auxiliary functions; fewer rows than ranks.
+    {6, 9, {2, 0}, 4},        // No beta electrons.
+    {3, 5, {3, 1}, 2},        // No alpha virtuals.
+    {1, 1, {1}},              // No virtuals.
 };
 
 struct Job {

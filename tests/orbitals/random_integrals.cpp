@@ -90,7 +90,7 @@ RandomIntegrals::RandomIntegrals(const Recipe& recipe, unsigned seed) {
   contents.reference = recipe.occupied.size() == 1 ? Reference::rhf : Reference::uhf;
   contents.orbitals = recipe.orbitals;
   contents.auxiliary = recipe.auxiliary;
-  const Matrix mixing = random.orthogonal(recipe.auxiliary);
+  const Matrix mixing = recipe.mixed ? random.orthogonal(recipe.auxiliary) : identity(recipe.auxiliary);
   for (const int occupied : recipe.occupied) {
     SpinOrbitals& orbitals = contents.spins.emplace_back(random_orbitals(recipe, occupied, random));
     std::vector<Matrix>& mixed = factors.emplace_back(recipe.auxiliary, Matrix(recipe.orbitals, recipe.orbitals));

@@ -41,10 +41,10 @@ struct Recipe {
   Size orbitals = 0, auxiliary = 0;
   std::vector<int> occupied;  ///< One count for a closed shell, else two.
   int irreps = 1;             ///< 1 for no labels, or 2, 4 or 8.
+  bool mixed = true;          ///< Whether each auxiliary function mixes all irreps.
 };
 
-/// A Hamiltonian in memory. Its orbitals are in no order and far from canonical, and its auxiliary functions mix all
-/// irreps.
+/// A Hamiltonian in memory. Its orbitals are in no order and far from canonical.
 class RandomIntegrals final : public Integrals {
  public:
   RandomIntegrals(const Recipe& recipe, unsigned seed);
