@@ -11,7 +11,6 @@
 #include "job/parity.hpp"
 #include "kernel/gemm.hpp"
 #include "methods/alignment.hpp"
-#include "orbitals/semicanonical.hpp"
 
 namespace torcc {
 namespace {
@@ -189,9 +188,7 @@ Matrix times(const MatrixView& left, const MatrixView& right, Size order) {
 Matrix nearest_orthogonal(const Matrix& matrix) {
   const Size n = matrix.rows;
   const Matrix square = times(view(matrix).transpose(), view(matrix), n);
-  std::vector<Size> all(n);
-  std::iota(all.begin(), all.end(), 0);
-  Eigensystem system = diagonalize({submatrix_problem(square, all)}).front();
+  Eigensystem system = diagonalize({matrix_problem(square)}).front();
   const double floor = std::max(1e-15 * system.values.back(), 1e-300);  // Orbitals without amplitudes are dropped.
   for (Size row = 0; row < n; ++row) {
     const double scale = std::pow(std::max(system.values[row], floor), -0.25);
