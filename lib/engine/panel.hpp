@@ -25,6 +25,7 @@ class Panel {
   [[nodiscard]] Size size() const { return start_of(parts()); }
   /// The same layout in other memory.
   [[nodiscard]] Panel at(Reals data) const { return {data, rows_, columns_, *parities_, transposed_}; }
+  [[nodiscard]] Panel transpose() const { return {data_, columns_, rows_, *parities_, !transposed_}; }
   /// The layout of one piece on its own.
   [[nodiscard]] Panel piece_at(Reals data, Size row, Size column) const;
   /// One parity's matrix, from a row group and a column group on.

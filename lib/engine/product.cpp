@@ -98,8 +98,7 @@ class ProductRun {
     const Sector& sector = *step.sector;
     const Panel left = left_panel(step);
     const Panel result = result_panel(step);
-    const PanelKey key{&plan_, tasks()[step.task].sector, step.brick.columns, step.brick.depth};
-    const Panel right = assembler_ ? kept_.get(key, right_panel(step), *assembler_) : right_panel(step);
+    const Panel right = assembler_ ? defined_panel(step) : right_panel(step);
     // The columns of a triangle start at different depths, so no one GEMM is the first for all of them.
     if (step.is_first && form_.triangular) apply(std::array{MoveList{Move::contiguous({}, result_, result.size())}});
     const double beta = step.is_first && !form_.triangular ? 0 : 1;
@@ -114,6 +113,13 @@ class ProductRun {
         context_.counters.flops += 2 * static_cast<double>(m * n) * static_cast<double>(k);
       }
     }
+  }
+
+  Panel defined_panel(const Step& step) {
+    const PanelKey key = plan_.key(tasks()[step.task].sector, step.brick);
+    const Panel stored =
+        kept_.get(key, right_panel({.sector = step.sector, .brick = {{}, key.columns, key.depth}}), *assembler_);
+    return key.columns == step.brick.columns ? stored : stored.transpose();
   }
 
   [[nodiscard]] Panel left_panel(const Step& step) const {

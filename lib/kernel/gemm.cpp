@@ -1,5 +1,7 @@
 #include "kernel/gemm.hpp"
 
+#include <omp.h>
+
 #include <algorithm>
 #include <climits>
 
@@ -19,7 +21,6 @@ namespace {
 template <class Real, class Blas>
 void call_blas(Blas blas, int m, int n, int k, Real alpha, MatrixView a, MatrixView b, Real beta, MatrixView c) {
   const auto stride = [](MatrixView matrix, int rows, int columns) {
-    TORCC_ASSERT(matrix.stride <= INT_MAX);
     return std::max({static_cast<int>(matrix.stride), matrix.transposed ? rows : columns, 1});
   };
   const int a_stride = stride(a, m, k);
@@ -37,11 +38,7 @@ void one_call(int m, int n, int k, double alpha, MatrixView a, MatrixView b, dou
   }
 }
 
-}  // namespace
-
-void gemm(Size m, Size n, Size k, double alpha, MatrixView a, MatrixView b, double beta, MatrixView c) {
-  TORCC_ASSERT(a.data.precision == c.data.precision && b.data.precision == c.data.precision);
-  if (c.transposed) return gemm(n, m, k, alpha, b.transpose(), a.transpose(), beta, c.transpose());
+void one_thread(Size m, Size n, Size k, double alpha, MatrixView a, MatrixView b, double beta, MatrixView c) {
   in_pieces(m, call_limit(), [&](Range rows) {
     in_pieces(n, call_limit(), [&](Range columns) {
       // A depth of zero still needs its one call, to scale c.
@@ -52,6 +49,29 @@ void gemm(Size m, Size n, Size k, double alpha, MatrixView a, MatrixView b, doub
       });
     });
   });
+}
+
+}  // namespace
+
+void gemm(Size m, Size n, Size k, double alpha, MatrixView a, MatrixView b, double beta, MatrixView c) {
+  TORCC_ASSERT(a.data.precision == c.data.precision && b.data.precision == c.data.precision);
+  TORCC_ASSERT(std::max({a.stride, b.stride, c.stride}) <= INT_MAX);
+  if (c.transposed) return gemm(n, m, k, alpha, b.transpose(), a.transpose(), beta, c.transpose());
+  // Each thread takes a patch of c. That beats the BLAS's own threads, which wait for each other's packing.
+  constexpr double least_for_threads = 1e6;
+#pragma omp parallel if (static_cast <double>(m * n) * static_cast <double>(k + 16) > least_for_threads)
+  {
+    const Size threads = omp_get_num_threads();
+    const auto edges = [&](Size down) { return m / down + n * down / threads; };
+    Size down = 1;
+    for (Size other = 2; other <= threads; ++other) {
+      if (threads % other == 0 && edges(other) < edges(down)) down = other;
+    }
+    const Range rows = share(m, down, omp_get_thread_num() % down);
+    const Range columns = share(n, threads / down, omp_get_thread_num() / down);
+    one_thread(rows.size(), columns.size(), k, alpha, a.from(rows.begin, 0), b.from(0, columns.begin), beta,
+               c.from(rows.begin, columns.begin));
+  }
 }
 
 }  // namespace torcc

@@ -67,7 +67,7 @@ class Estimator {
       if (!product.definition()) return;
       std::map<PanelKey, double> uses;
       for (const PanelTask& task : product.tasks(rank)) {
-        for (const Brick& step : product.steps(task)) ++uses[{&product, task.sector, step.columns, step.depth}];
+        for (const Brick& step : product.steps(task)) ++uses[product.key(task.sector, step)];
       }
       for (const auto& [key, count] : uses) {
         const auto panel = kept.panels.find(key);

@@ -26,9 +26,11 @@ double cost(const Sector& sector, const Brick& brick, const Weights& weights) {
   const auto size = [&](const Axis& first, Range first_groups, const Axis& second, Range second_groups) {
     return static_cast<double>(sector.panel_size(first, first_groups, second, second_groups));
   };
-  return sector.multiply_adds(brick) + weights.left * size(sector.rows, brick.rows, sector.depth, brick.depth) +
-         weights.right * size(sector.depth, brick.depth, sector.columns, brick.columns) +
-         weights.result * static_cast<double>(sector.result_size(brick));
+  const double once = sector.multiply_adds(brick) +
+                      weights.left * size(sector.rows, brick.rows, sector.depth, brick.depth) +
+                      weights.right * size(sector.depth, brick.depth, sector.columns, brick.columns) +
+                      weights.result * static_cast<double>(sector.result_size(brick));
+  return sector.mirrored ? 2 * once : once;
 }
 
 struct Grid {
@@ -106,10 +108,11 @@ struct Assignment {
 
 /// The costliest task first, each to the rank with least to do. One sector keeps its order, which follows that of the
 /// owners of its blocks.
-Assignment assign(const ProductForm& form, const std::vector<Task>& tasks, int ranks, const Weights& weights) {
+Assignment assign(const std::vector<Sector>& sectors, const std::vector<Task>& tasks, int ranks,
+                  const Weights& weights) {
   std::vector<std::pair<double, Task>> costed;
-  for (const Task& task : tasks) costed.emplace_back(cost(form.sectors[task.sector], task.brick, weights), task);
-  if (form.sectors.size() > 1) std::ranges::stable_sort(costed, {}, [](const auto& task) { return -task.first; });
+  for (const Task& task : tasks) costed.emplace_back(cost(sectors[task.sector], task.brick, weights), task);
+  if (sectors.size() > 1) std::ranges::stable_sort(costed, {}, [](const auto& task) { return -task.first; });
   std::priority_queue<std::pair<double, int>, std::vector<std::pair<double, int>>, std::greater<>> loads;
   for (int rank = 0; rank < ranks; ++rank) loads.emplace(0, rank);
   Assignment assignment{std::vector<std::vector<Task>>(ranks)};
@@ -123,28 +126,52 @@ Assignment assign(const ProductForm& form, const std::vector<Task>& tasks, int r
   return assignment;
 }
 
+/// The tasks that a part of a mirrored sector's lower triangle stands for: a square on the diagonal, and rectangles
+/// with their mirror images.
+void unfold(const Task& task, std::vector<Task>& tasks) {
+  const auto [rows, columns, depth] = task.brick;
+  const Range square{depth.begin, std::max(depth.begin, columns.end)};
+  if (!square.empty()) tasks.push_back({task.sector, {rows, square, square}});
+  for (const Brick& brick : {Brick{rows, {columns.begin, std::min(columns.end, depth.begin)}, depth},
+                             Brick{rows, square, {square.end, depth.end}}}) {
+    if (brick.empty()) continue;
+    tasks.push_back({task.sector, brick});
+    tasks.push_back({task.sector, {brick.rows, brick.depth, brick.columns}});
+  }
+}
+
 }  // namespace
 
 std::vector<std::vector<Task>> spread(const ProductForm& form, const Machine& machine) {
   const Weights weights = weights_of(form, machine);
+  std::vector<Sector> sectors = form.sectors;
+  for (Sector& sector : sectors) {
+    if (sector.mirrored) sector.keep_lower_triangle();
+  }
   double total = 0;
-  for (const Sector& sector : form.sectors) total += cost(sector, sector.whole(), weights);
+  for (const Sector& sector : sectors) total += cost(sector, sector.whole(), weights);
 
   // Several sectors each get their share of the ranks, or a multiple of it, whose smaller bricks even out better.
   Assignment best{{}, INFINITY};
   for (const double multiple : {1.0, 2.0, 4.0}) {
     std::vector<Task> tasks;
-    for (int number = 0; number < std::ssize(form.sectors); ++number) {
-      const Sector& sector = form.sectors[number];
+    for (int number = 0; number < std::ssize(sectors); ++number) {
+      const Sector& sector = sectors[number];
       const double fair = multiple * machine.ranks * cost(sector, sector.whole(), weights) / std::max(total, 1.0);
-      const Size ranks = std::clamp<Size>(std::llround(fair), 1, machine.ranks);
+      const Size ranks = std::clamp<Size>(std::llround(fair), 1, std::llround(multiple) * machine.ranks);
       for (const Brick& brick : best_bricks(sector, ranks, weights)) tasks.push_back({number, brick});
     }
-    Assignment assignment = assign(form, tasks, machine.ranks, weights);
+    Assignment assignment = assign(sectors, tasks, machine.ranks, weights);
     if (assignment.slowest < best.slowest) best = std::move(assignment);
-    if (form.sectors.size() <= 1) break;
+    if (sectors.size() <= 1) break;
   }
-  return best.shares;
+  std::vector<std::vector<Task>> shares(machine.ranks);
+  for (int rank = 0; rank < machine.ranks; ++rank) {
+    for (const Task& task : best.shares[rank]) {
+      sectors[task.sector].mirrored ? unfold(task, shares[rank]) : shares[rank].push_back(task);
+    }
+  }
+  return shares;
 }
 
 }  // namespace torcc

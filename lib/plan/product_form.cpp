@@ -117,27 +117,54 @@ std::map<std::vector<bool>, std::vector<Block>> classes_of(const std::vector<Mat
   return classes;
 }
 
-std::optional<Sector> make_sector(const ProductForm& form, const Axes& axes, const std::vector<Parity>& parities,
-                                  std::vector<Block> rows, std::vector<Block> columns, std::vector<Block> depth) {
+/// Whether the right operand is defined as F(x,p,c) F(x,q,d) with F symmetric, so that its even and odd parts are
+/// symmetric matrices wherever (p,q) runs over what (c,d) does.
+bool has_mirror(const Product& product, const Axes& axes) {
+  const Term& operand = product.right.terms[0];
+  const Product* definition = operand.tensor.definition();
+  if (definition == nullptr || !axes.columns[0].space.contains(axes.depth[0].space)) return false;
+  return std::ranges::all_of(std::array{definition->left.terms[0], definition->right.terms[0]},
+                             [&](const Term& factor) {
+                               Indices own;
+                               int summed = 0;
+                               for (std::size_t mode = 0; mode < operand.indices.size(); ++mode) {
+                                 const Index& index = operand.tensor.defining_indices()[mode];
+                                 if (position(factor.indices, index) < 0) continue;
+                                 own.push_back(index);
+                                 summed += position(axes.depth, operand.indices[mode]) >= 0 ? 1 : 0;
+                               }
+                               return own.size() == 2 && summed == 1 && has_symmetry(factor, {own}, 1);
+                             });
+}
+
+struct Groups {
+  std::vector<Block> rows, columns, depth;
+};
+
+void add_sector(ProductForm& form, const Axes& axes, const std::vector<Parity>& parities, Groups groups,
+                bool may_mirror) {
   const auto is_needed = [&](const Block& row, const Block& column) {
     return std::ranges::any_of(form.result.terms[0], [&](const MatrixTerm& term) {
       return term.term.tensor.shape().is_stored(term.block(row, column));
     });
   };
-  std::erase_if(rows, [&](const Block& row) {
-    return std::ranges::none_of(columns, [&](const Block& column) { return is_needed(row, column); });
+  std::erase_if(groups.rows, [&](const Block& row) {
+    return std::ranges::none_of(groups.columns, [&](const Block& column) { return is_needed(row, column); });
   });
-  std::erase_if(columns, [&](const Block& column) {
-    return std::ranges::none_of(rows, [&](const Block& row) { return is_needed(row, column); });
+  std::erase_if(groups.columns, [&](const Block& column) {
+    return std::ranges::none_of(groups.rows, [&](const Block& row) { return is_needed(row, column); });
   });
-  if (rows.empty()) return std::nullopt;
+  if (groups.rows.empty() || groups.depth.empty()) return;
   std::vector<bool> needed;
-  for (const Block& row : rows) {
-    for (const Block& column : columns) needed.push_back(is_needed(row, column));
+  for (const Block& row : groups.rows) {
+    for (const Block& column : groups.columns) needed.push_back(is_needed(row, column));
   }
   const bool paired = parities[0] != Parity::none;
-  return Sector({axes.rows, std::move(rows), paired}, {axes.columns, std::move(columns), paired},
-                {axes.depth, std::move(depth), paired}, parities, needed, form.triangular);
+  Sector& sector =
+      form.sectors.emplace_back(Axis(axes.rows, groups.rows, paired), Axis(axes.columns, groups.columns, paired),
+                                Axis(axes.depth, groups.depth, paired), parities, needed);
+  sector.mirrored = may_mirror && groups.columns == groups.depth && std::ranges::count(needed, false) == 0;
+  if (form.triangular) sector.keep_lower_triangle();
 }
 
 bool ends_in(const Term& term, const Indices& axis) {
@@ -187,17 +214,21 @@ ProductForm::ProductForm(const ProductLine& line) : triangular(line.product.tria
   result.transposed = ends_in(line.result, axes.rows);
 
   const bool paired = parities[0] != Parity::none;
+  const bool may_mirror = paired && has_mirror(product, axes);
   const std::vector<Block> depth = groups_of(axes.depth, paired);
   const auto column_classes = classes_of(right.terms[0], false, groups_of(axes.columns, paired), depth);
   for (const auto& [rows_meet, rows] : classes_of(left.terms[0], true, groups_of(axes.rows, paired), depth)) {
     for (const auto& [columns_meet, columns] : column_classes) {
-      std::vector<Block> common;
+      Groups square{rows};
       for (std::size_t n = 0; n < depth.size(); ++n) {
-        if (rows_meet[n] && columns_meet[n]) common.push_back(depth[n]);
+        if (rows_meet[n] && columns_meet[n]) square.depth.push_back(depth[n]);
       }
-      if (common.empty()) continue;
-      if (auto sector = make_sector(*this, axes, parities, rows, columns, common))
-        sectors.push_back(std::move(*sector));
+      Groups rest = square;
+      for (const Block& column : columns) {
+        (may_mirror && std::ranges::binary_search(square.depth, column) ? square : rest).columns.push_back(column);
+      }
+      add_sector(*this, axes, parities, square, may_mirror);
+      add_sector(*this, axes, parities, rest, false);
     }
   }
 }

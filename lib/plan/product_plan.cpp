@@ -23,6 +23,10 @@ Sides step_sides(const Sector& sector, const Brick& brick, Size panel_limit) {
   const Size m = sector.rows.size(brick.rows);
   const Size n = sector.columns.size(brick.columns);
   const Size k = sector.depth.size(brick.depth);
+  if (sector.mirrored) {  // Square, so that the panels of a task and of its mirror image match.
+    const auto side = static_cast<Size>(std::sqrt(panel_limit));
+    return {side, side, side};
+  }
   panel_limit /= std::ssize(sector.parities);
   const Size small = std::min(cached_panel, panel_limit);
   // Where one matrix is small, nothing is packed twice, and the other two stream through the cache.
@@ -91,6 +95,11 @@ std::vector<Brick> ProductPlan::steps(const PanelTask& task) const {
     bricks.push_back({task.brick.rows, task.brick.columns, depth});
   }
   return bricks;
+}
+
+PanelKey ProductPlan::key(int sector, const Brick& step) const {
+  if (form_.sectors[sector].mirrored && step.depth < step.columns) return {this, sector, step.depth, step.columns};
+  return {this, sector, step.columns, step.depth};
 }
 
 const std::vector<Range>& ProductPlan::step_shapes(const PanelTask& task, StepShapes& known) const {

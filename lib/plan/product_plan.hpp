@@ -18,6 +18,16 @@ struct Workspace {
   [[nodiscard]] Size total() const { return left + right + result + fetched + block + 2 * factor + fetched_factors; }
 };
 
+class ProductPlan;
+
+/// Names the right operand of a step. A panel and its mirror image have one name.
+struct PanelKey {
+  const ProductPlan* product = nullptr;
+  int sector = 0;
+  Range columns, depth;
+  auto operator<=>(const PanelKey&) const = default;
+};
+
 /// A product line on a machine. It runs in rounds: each rank computes its tasks of the round, adding to its own
 /// blocks and leaving the rest in its outbox, from which the owners then pull.
 class ProductPlan {
@@ -31,6 +41,7 @@ class ProductPlan {
   [[nodiscard]] const std::optional<Definition>& definition() const { return definition_; }
   [[nodiscard]] const std::vector<PanelTask>& tasks(int rank) const { return tasks_[rank]; }
   [[nodiscard]] std::vector<Brick> steps(const PanelTask& task) const;
+  [[nodiscard]] PanelKey key(int sector, const Brick& step) const;
   [[nodiscard]] int rounds() const { return rounds_; }
   /// Bounds over all ranks.
   [[nodiscard]] const Workspace& workspace() const { return workspace_; }

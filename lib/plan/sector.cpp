@@ -6,8 +6,7 @@
 
 namespace torcc {
 
-Sector::Sector(Axis rows, Axis columns, Axis depth, std::vector<Parity> parities, const std::vector<bool>& needed,
-               bool triangular)
+Sector::Sector(Axis rows, Axis columns, Axis depth, std::vector<Parity> parities, const std::vector<bool>& needed)
     : rows(std::move(rows)), columns(std::move(columns)), depth(std::move(depth)), parities(std::move(parities)) {
   const Brick all = whole();
   for (const Parity parity : {Parity::none, Parity::even, Parity::odd}) {
@@ -21,10 +20,14 @@ Sector::Sector(Axis rows, Axis columns, Axis depth, std::vector<Parity> parities
       }
     }
   }
+  first_depth_.resize(all.columns.end);
+}
+
+void Sector::keep_lower_triangle() {
   Size first = 0;
-  for (Size column = 0; column < all.columns.end; ++column) {
-    while (triangular && first < all.depth.end && this->depth.group(first) < this->columns.group(column)) ++first;
-    first_depth_.push_back(first);
+  for (Size column = 0; column < columns.groups().end; ++column) {
+    while (first < depth.groups().end && depth.group(first) < columns.group(column)) ++first;
+    first_depth_[column] = first;
   }
 }
 

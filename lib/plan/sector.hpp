@@ -13,14 +13,16 @@ struct Brick {
 /// One dense matrix product of a line: the groups that symmetry lets meet.
 class Sector {
  public:
-  /// `needed` is row-major over groups: whether that part of the product reaches a stored block. If `triangular`,
-  /// the right operand vanishes where the depth group is before the column group.
-  Sector(Axis rows, Axis columns, Axis depth, std::vector<Parity> parities, const std::vector<bool>& needed,
-         bool triangular);
+  /// `needed` is row-major over groups: whether that part of the product reaches a stored block.
+  Sector(Axis rows, Axis columns, Axis depth, std::vector<Parity> parities, const std::vector<bool>& needed);
 
   Axis rows, columns, depth;
   std::vector<Parity> parities;
+  /// Whether the right operand is a defined, symmetric matrix. One stored panel then serves for its mirror image too.
+  bool mirrored = false;
 
+  /// Leaves out the right operand where the depth group is before the column group.
+  void keep_lower_triangle();
   [[nodiscard]] Brick whole() const { return {rows.groups(), columns.groups(), depth.groups()}; }
   [[nodiscard]] bool needed(Size row, Size column) const { return needed_rows(single(row), column) > 0; }
   [[nodiscard]] Size first_depth(Size column) const { return first_depth_[column]; }

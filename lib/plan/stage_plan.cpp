@@ -121,10 +121,10 @@ KeptPanels StagePlan::kept_panels(int rank) const {
       if (!product || !product->definition()) continue;
       for (const PanelTask& task : product->tasks(rank)) {
         const Sector& sector = product->form().sectors[task.sector];
-        for (const auto& [rows, columns, depth] : product->steps(task)) {
-          const PanelKey key{&*product, task.sector, columns, depth};
-          if (seen.insert(key).second)
-            wanted.emplace_back(key, sector.panel_size(sector.depth, depth, sector.columns, columns));
+        for (const Brick& step : product->steps(task)) {
+          const PanelKey key = product->key(task.sector, step);
+          if (!seen.insert(key).second) continue;
+          wanted.emplace_back(key, sector.panel_size(sector.depth, step.depth, sector.columns, step.columns));
         }
       }
     }

@@ -22,14 +22,6 @@ enum class Keeping {
   fp64,
 };
 
-/// Names the right operand of a step.
-struct PanelKey {
-  const ProductPlan* product = nullptr;
-  int sector = 0;
-  Range columns, depth;
-  auto operator<=>(const PanelKey&) const = default;
-};
-
 struct KeptPanel {
   Keeping keeping = Keeping::fp64;
   Size offset = 0;  ///< Bytes.
