@@ -6,6 +6,7 @@
 namespace torcc::triple {
 namespace {
 
+/// The part of the denominator that belongs to one letter.
 double level(const Denominator& denominator, const Index& index, Size coordinate) {
   double sum = 0;
   for (const Denominator::Level& part : denominator.levels) {
@@ -145,6 +146,7 @@ class Builder {
       const auto found = std::ranges::find(arrangements_, permuted(cell_.chunks, orbit_orders[n]));
       cubes[n] = static_cast<LaneOffset>(found - arrangements_.begin()) * layout_.cube;
     }
+    const auto inner_level = [&](Size at) { return level(sum_.denominator, sum_.inner[0], at); };
     const auto& chunks = form_.grid().chunks();
     const std::array ranges{chunks[cell_.chunks[0]], chunks[cell_.chunks[1]], chunks[cell_.chunks[2]]};
     for (Size x = ranges[0].begin; x < ranges[0].end; ++x) {
@@ -160,7 +162,7 @@ class Builder {
             is_touched = is_touched || marks[orbit.places[n] / lane_count] != 0;
           }
           if (!is_touched) continue;
-          orbit.level = inner_level(sum_, x) + inner_level(sum_, y) + inner_level(sum_, z);
+          orbit.level = inner_level(x) + inner_level(y) + inner_level(z) + sum_.denominator.constant;
           // The form may cancel on an orbit of one place. Rounding must not spoil that: with two electrons it is all.
           if (x == z && std::reduce(program_.form[0].begin(), program_.form[0].end()) == 0) orbit.level = HUGE_VAL;
           program_.orbits.push_back(orbit);
@@ -180,12 +182,6 @@ class Builder {
 
 }  // namespace
 
-double outer_level(const TripleSum& sum, Size coordinate) { return level(sum.denominator, sum.outer[0], coordinate); }
-
-double inner_level(const TripleSum& sum, Size coordinate) {
-  return level(sum.denominator, sum.inner[0], coordinate) + sum.denominator.constant / 3;
-}
-
 CellProgram::CellProgram(const Form& form, const Cell& cell, PanelCache& panels)
     : form_(&form), cell_(cell), pairs_(form.grid().pairs(cell.tiles)), program_(Builder(form, cell).build(panels)) {}
 
@@ -195,7 +191,7 @@ double CellProgram::compute(Size task, Reals work) const {
   const Pair pair = pairs_[task - cell_.tasks.begin];
   const auto level_at = [&](int letter, Size place) {
     const Range tile = grid.tiles()[cell_.tiles[letter]].range;
-    return outer_level(sum, std::min(tile.begin + place, tile.end - 1));
+    return level(sum.denominator, sum.outer[letter], std::min(tile.begin + place, tile.end - 1));
   };
   Lanes levels;
   for (int lane = 0; lane < lane_count; ++lane)

@@ -19,9 +19,4 @@ class CellProgram {
   LaneProgram program_;
 };
 
-/// The part of the denominator that belongs to an outer letter, at one of its coordinates.
-double outer_level(const TripleSum& sum, Size coordinate);
-/// Likewise for an inner letter, with a third of the constant.
-double inner_level(const TripleSum& sum, Size coordinate);
-
 }  // namespace torcc::triple

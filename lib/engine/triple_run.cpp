@@ -74,6 +74,7 @@ struct TripleRun::State {
     worker.emplace(engine, form, progress.precision == Precision::fp32 ? memory.fp32 : memory.fp64);
     queue.fill(progress.remaining);
     resumed_fraction = saved ? status_of(progress, settings).fraction : 0;
+    resumed_flops = progress.total().flops;
     update_status();
   }
 
@@ -114,7 +115,8 @@ struct TripleRun::State {
   void update_status() {
     status = status_of(progress, settings);
     status.resumed_fraction = resumed_fraction;
-    status.flops = world.sum(worker->flops());
+    status.planned_flops = progress.total().flops - resumed_flops;
+    status.flops = status.planned_flops + world.sum(worker->assembly_flops());
     std::array seconds{clock.seconds(), working_seconds};
     world.max(seconds);
     status.seconds = seconds[0];
@@ -132,7 +134,7 @@ struct TripleRun::State {
   std::optional<Worker> worker;
   Progress progress;
   TripleStatus status;
-  double resumed_fraction = 0, working_seconds = 0;
+  double resumed_fraction = 0, resumed_flops = 0, working_seconds = 0;
 };
 
 TripleRun::TripleRun(Engine& engine, const World& world, const Machine& machine, const TripleSum& sum,

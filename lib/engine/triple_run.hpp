@@ -19,6 +19,7 @@ struct TripleStatus {
   double fraction = 0;        ///< Of the exact sum's work, that of earlier runs included.
   double resumed_fraction = 0;
   double seconds = 0, flops = 0;  ///< Of this run, set-up included. The engine does not count these operations.
+  double planned_flops = 0;       ///< The part of `flops` that the plan counts: all but the assembly of integrals.
   double seconds_left = 0;        ///< At the rate so far, and for this round if it samples; 0 until there is a rate.
   /// Of the products. A mixed run turns to fp64 if an fp64 sample shows that fp32 is not enough.
   Precision precision = Precision::fp64;

@@ -1,17 +1,14 @@
 #include "engine/triple_weights.hpp"
 
 #include <algorithm>
-#include <cmath>
 #include <numeric>
 
-#include "engine/triple_cell.hpp"
 #include "plan/triple_sampling.hpp"
 
 namespace torcc::triple {
 
 Weights::Weights(Engine& engine, const World& world, const Form& form) : form_(form) {
   const Grid& grid = form.grid();
-  const Range inner = form.sum().inner[0].space.range();
   const Range outer = form.sum().outer[0].space.range();
   // Each element of these is summed by one rank, in an order that the grid fixes.
   pairs_ = Matrix(outer.size(), outer.size());
@@ -26,14 +23,8 @@ Weights::Weights(Engine& engine, const World& world, const Form& form) : form_(f
   for (Size n = 0; total > 0 && n < std::ssize(chunks_by_tile.values); ++n) {
     chunks_[n % chunks_by_tile.columns] += chunks_by_tile.values[n] / total;
   }
-  // The inner level nearest to the outer ones: a mean would be swayed by levels that contribute little.
-  for (Size x = outer.begin; x < outer.end; ++x) {
-    double gap = HUGE_VAL;
-    for (Size y = inner.begin; y < inner.end; ++y) {
-      gap = std::min(gap, std::abs(inner_level(form.sum(), y) + outer_level(form.sum(), x)));
-    }
-    gaps_.push_back(gap);
-  }
+  singles_.resize(pairs_.rows);
+  for (Size n = 0; n < std::ssize(pairs_.values); ++n) singles_[n / pairs_.columns] += pairs_.values[n];
 }
 
 void Weights::read_guide(Engine& engine, int tile, Matrix& chunks_by_tile) {
@@ -61,11 +52,10 @@ void Weights::read_guide(Engine& engine, int tile, Matrix& chunks_by_tile) {
   }
 }
 
-// A term is large where two of its three pairs are.
+// Each product joins an operand with two of the outer letters to one with the third.
 double Weights::of_outer(const std::array<Size, 3>& coordinates) const {
   const auto [x, y, z] = coordinates;
-  const double linked = pairs_(x, y) * pairs_(x, z) + pairs_(y, z) * (pairs_(x, y) + pairs_(x, z));
-  return linked / (gaps_[x] + gaps_[y] + gaps_[z]);
+  return pairs_(x, y) * singles_[z] + pairs_(x, z) * singles_[y] + pairs_(y, z) * singles_[x];
 }
 
 std::vector<double> Weights::of(const Cell& cell) const {

@@ -29,9 +29,9 @@ class Weights {
   [[nodiscard]] double of_outer(const std::array<Size, 3>& coordinates) const;
 
   const Form& form_;
-  Matrix pairs_;                ///< The guide's squares, summed over its inner letters.
-  std::vector<double> chunks_;  ///< Their shares by the chunk of the first inner letter.
-  std::vector<double> gaps_;    ///< Each outer coordinate's part of a typical denominator.
+  Matrix pairs_;                 ///< The guide's squares, summed over its inner letters.
+  std::vector<double> singles_;  ///< And over its second outer letter too.
+  std::vector<double> chunks_;   ///< The share of them that each chunk of the first inner letter has.
 };
 
 }  // namespace torcc::triple

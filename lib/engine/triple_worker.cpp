@@ -14,7 +14,7 @@ Worker::Worker(Engine& engine, const Form& form, const Buffers& buffers)
       work_(buffers.threads * buffers.work * width(buffers.precision)) {}
 
 std::vector<double> Worker::compute(const Cell& cell, const std::vector<Size>& tasks) {
-  const Batch batch{.tasks = tasks, .task_flops = form_.task_flops(cell), .program = CellProgram(form_, cell, panels_)};
+  const Batch batch{.tasks = tasks, .program = CellProgram(form_, cell, panels_)};
   return run(batch, [] { return false; });
 }
 
@@ -78,7 +78,6 @@ std::vector<double> Worker::run(const Batch& batch, const std::function<bool()>&
     }
   }
   values.resize(std::min(values.size(), taken.load()));
-  task_flops_ += batch.task_flops * static_cast<double>(values.size());
   return values;
 }
 

@@ -22,7 +22,7 @@ class Worker {
   std::vector<Tally> drain(TaskQueue& queue, const Sampling& sampling, const Weights& weights,
                            const std::function<bool()>& should_pause);
 
-  [[nodiscard]] double flops() const { return task_flops_ + panels_.flops(); }
+  [[nodiscard]] double assembly_flops() const { return panels_.flops(); }
 
  private:
   /// The tasks of one cell that a round wants.
@@ -41,7 +41,6 @@ class Worker {
   Buffers buffers_;
   PanelCache panels_;
   Buffer work_;
-  double task_flops_ = 0;
 };
 
 }  // namespace torcc::triple

@@ -95,9 +95,10 @@ TEST(Triples, DoesThePlannedOperations) {
   const double textbook = 2 * std::pow(12.0 * 32, 3) * (12 + 32);
   EXPECT_GT(planned, textbook);
   EXPECT_LT(planned, 1.25 * textbook);
-  const double done = problem.solve(in_double()).flops;
-  EXPECT_GT(done, planned);
-  EXPECT_LT(done, 1.02 * planned);
+  const TripleStatus status = problem.solve(in_double());
+  EXPECT_EQ(status.planned_flops, planned);
+  EXPECT_GT(status.flops, planned);
+  EXPECT_LT(status.flops, 1.02 * planned);
 }
 
 TEST(Triples, NeedsBoundedBuffersForLargeSystems) {
