@@ -16,8 +16,8 @@ TIGHT = {"precision": "double", "energy_tolerance": 1e-11, "amplitude_tolerance"
 WATER_C2V = replace(WATER, symmetry=True)
 
 
-def solve(folder, integrals, ranks=2, **settings):
-    return launch(write_job(folder, integrals, method="ccsd(t)", **TIGHT, **settings), ranks=ranks)
+def solve(folder, integrals, **settings):
+    return launch(write_job(folder, integrals, method="ccsd(t)", **TIGHT, **settings), ranks=2)
 
 
 def edited_copy(case, folder):
@@ -30,7 +30,7 @@ def irreps(outcome):
 
 def test_symmetry_saves_work_and_changes_no_energy(case, tmp_path):
     nitrogen = case(NITROGEN)
-    used = solve(tmp_path, nitrogen.path, ranks=3, frozen_core=2).expect_energies(nitrogen.energies(2), 1e-8)
+    used = solve(tmp_path, nitrogen.path, frozen_core=2).expect_energies(nitrogen.energies(2), 1e-8)
     unused = solve(tmp_path, nitrogen.path, frozen_core=2, symmetry="off").expect_energies(used.energies, 1e-9)
     assert (irreps(used), irreps(unused)) == (8, 1)
     assert used.extras["flops"] < unused.extras["flops"] / 4
