@@ -111,11 +111,12 @@ Progress Checkpoint::open(const Fingerprint& fingerprint) {
     return {fingerprint};
   }
   Progress progress = saved_->progress;
-  if (progress.ccsd) {
+  if (progress.ccsd) open_triples(progress);
+  if (progress.history.empty()) {
+    saved_.reset();
+  } else {
     amplitudes_checksum_ = saved_->file.checksum(0);
-    open_triples(progress);
   }
-  if (progress.history.empty()) saved_.reset();
   return progress;
 }
 
@@ -164,7 +165,7 @@ Size Checkpoint::save_triples(const Progress& progress) {
   const checkpoint::Table table{{std::ssize(progress.triples)}, progress.triples};
   return write(
       triples_path(path_),
-      {triples_format, triples_fingerprint(progress.fingerprint, amplitudes_checksum_), {{triples_table, table}}},
+      {triples_format, triples_fingerprint(progress.fingerprint, *amplitudes_checksum_), {{triples_table, table}}},
       nullptr);
 }
 
@@ -185,6 +186,10 @@ Size Checkpoint::write(const fs::path& file, const checkpoint::Contents& content
   Size bytes = world_.is_root() ? static_cast<Size>(fs::file_size(file, error)) : 0;
   world_.broadcast_value(bytes);
   return bytes;
+}
+
+void Checkpoint::abandon_amplitudes() const {
+  if (amplitudes_checksum_) set_aside(path_, "diverged", fmt::format("CCSD diverged from {}", path_.string()));
 }
 
 double Checkpoint::probe_seconds_per_byte() const {

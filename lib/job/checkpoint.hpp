@@ -45,6 +45,9 @@ class Checkpoint {
   /// Belongs to the amplitudes last saved or opened.
   Size save_triples(const Progress& progress);
 
+  /// Renames it aside if it has amplitudes, so that a job with another level shift does not start where one diverged.
+  void abandon_amplitudes() const;
+
   /// Times a small write.
   [[nodiscard]] double probe_seconds_per_byte() const;
   [[nodiscard]] Size free_bytes() const;
@@ -62,7 +65,7 @@ class Checkpoint {
   std::filesystem::path path_;
   std::optional<Owner> owner_;
   std::optional<SavedState> saved_;
-  checkpoint::Checksum amplitudes_checksum_ = 0;
+  std::optional<checkpoint::Checksum> amplitudes_checksum_;
 };
 
 }  // namespace torcc

@@ -61,7 +61,6 @@ struct Restart::State {
 
   template <class Write>
   bool save(const std::string& what, bool has_amplitudes, Write write);
-  void save_mp2();
   void save_ccsd(LiveAmplitudes live);
   void save_triples(const TripleRun& run);
   void restore(const LiveAmplitudes& live, Diis* diis);
@@ -124,10 +123,6 @@ bool Restart::State::save(const std::string& what, bool has_amplitudes, Write wr
   costs.bytes_written += bytes;
   log("Checkpoint: saved {} ({}, {:.3f} s)", what, format_bytes(bytes), seconds);
   return true;
-}
-
-void Restart::State::save_mp2() {
-  if (checkpoint) save("the orbitals and MP2", false, [&] { return checkpoint->save(progress, nullptr); });
 }
 
 /// Leaves out the oldest DIIS entries where time or space is short.
@@ -290,7 +285,8 @@ void Restart::finish_mp2(const Orbitals& orbitals, const CorrelationEnergy& ener
   state.progress.orbitals = orbitals;
   state.progress.mp2 = energy;
   state.unsaved = true;
-  state.save_mp2();
+  if (!state.checkpoint) return;
+  state.save("the orbitals and MP2", false, [&] { return state.checkpoint->save(state.progress, nullptr); });
 }
 
 Verdict Restart::solve_ccsd(Engine& engine, const Hamiltonian& hamiltonian, const Amplitudes& amplitudes, Ccsd& ccsd,
@@ -316,10 +312,7 @@ Verdict Restart::solve_ccsd(Engine& engine, const Hamiltonian& hamiltonian, cons
     state.unsaved = true;
     state.save_ccsd(live);
   } else if (verdict == Verdict::diverged) {
-    // Another level shift deserves a fresh start.
-    const std::vector<Iteration> history = std::exchange(progress.history, {});
-    state.save_mp2();
-    progress.history = history;
+    if (state.checkpoint) state.checkpoint->abandon_amplitudes();
   } else if (state.unsaved) {
     live.diis = useful_entries(ccsd.diis());
     state.save_ccsd(live);

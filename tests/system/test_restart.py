@@ -32,7 +32,7 @@ def kept(folder: Path, content: bytes) -> bool:
 
 @pytest.mark.parametrize("molecule", [NITROGEN, AMINO_UHF, AMINO_ROHF], ids=["rhf", "uhf", "rohf"])
 def test_a_restart_on_another_layout_costs_at_most_one_iteration(case, tmp_path, molecule):
-    whole = launch(write_job(tmp_path, case(molecule).path, "whole", checkpoint="off"))
+    whole = launch(write_job(tmp_path, case(molecule).path, "whole", checkpoint="off", diis_size=7))
     job = write_job(tmp_path, case(molecule).path, method="ccsd(t)")
     launch(job, "--max-iterations", 6, "--precision", "double", ranks=2).expect_status(3)
     resumed = launch(job, "--diis-size", 7, ranks=3, separate_nodes=True).expect_energies(case(molecule).energies())
