@@ -1,0 +1,80 @@
+#include <gtest/gtest.h>
+
+#include <numeric>
+
+#include "comm/window.hpp"
+#include "support/world.hpp"
+
+namespace torcc::test {
+namespace {
+
+/// Every transfer has to be split.
+class UnderALowCallLimit : public testing::Test {
+  void TearDown() override { call_limit() = usual_; }
+  Size usual_ = std::exchange(call_limit(), 24);
+};
+
+std::vector<double> numbers_of(int rank) {
+  std::vector<double> values(51);  // An odd count once left MPICH's windows misaligned.
+  std::iota(values.begin(), values.end(), 100 * rank);
+  return values;
+}
+
+TEST_F(UnderALowCallLimit, CollectivesReachEveryElement) {
+  const int last = world().size() - 1;
+  std::vector<double> values = numbers_of(world().rank());
+  world().sum(values);
+  EXPECT_EQ(values[50], 50 * world().size() + 100 * triangle(last));
+  values = numbers_of(world().rank());
+  world().max(values);
+  EXPECT_EQ(values, numbers_of(last));
+  values = world().rank() == last ? numbers_of(7) : std::vector<double>{};
+  world().broadcast(values, last);
+  EXPECT_EQ(values, numbers_of(7));
+}
+
+TEST_F(UnderALowCallLimit, WhatIsPutCanBeGot) {
+  const std::vector<double> mine = numbers_of(world().rank());
+  const Window window(world(), std::ssize(mine) * 8);
+  const int next = (world().rank() + 1) % world().size();
+  window.put(next, 0, std::as_bytes(std::span(mine)));
+  Window::synchronize(world());
+  for (int rank = 0; rank < world().size(); ++rank) {
+    std::vector<double> got(mine.size());
+    if (const std::byte* memory = window.address(rank)) {
+      EXPECT_EQ(reinterpret_cast<std::uintptr_t>(memory) % 64, 0);
+      std::copy_n(reinterpret_cast<const double*>(memory), got.size(), got.begin());
+    } else {
+      Requests requests;
+      window.get(rank, 0, std::as_writable_bytes(std::span(got)), requests);
+      requests.wait();
+    }
+    EXPECT_EQ(got, numbers_of((rank + world().size() - 1) % world().size()));
+  }
+}
+
+TEST(Window, HandsOutEachTicketOnce) {
+  const Window window(world(), sizeof(Size));
+  window.zero();
+  Window::synchronize(world());
+  const std::vector<Size> tickets =
+      world().gather(std::vector{window.fetch_and_add(0, 0, 1), window.fetch_and_add(0, 0, 1)});
+  std::vector<Size> expected(tickets.size());
+  std::iota(expected.begin(), expected.end(), 0);
+  EXPECT_TRUE(std::is_permutation(tickets.begin(), tickets.end(), expected.begin()));
+}
+
+TEST(World, AgreesOnOneRanksFailure) {
+  try {
+    world().agree([] {
+      if (world().rank() >= world().size() / 2) fail(Status::bad_input, "rank {}", world().rank());
+    });
+    ADD_FAILURE() << "no error arrived";
+  } catch (const Error& error) {
+    EXPECT_EQ(error.status(), Status::bad_input);
+    EXPECT_EQ(error.what(), "rank " + std::to_string(world().size() / 2));
+  }
+}
+
+}  // namespace
+}  // namespace torcc::test

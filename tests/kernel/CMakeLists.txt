@@ -1,0 +1,1 @@
+torcc_test(kernel LINK torcc_kernel hwy::hwy)

@@ -1,0 +1,60 @@
+#include "methods/convergence.hpp"
+
+#include <gmock/gmock.h>
+
+#include <cmath>
+
+#include "methods/diis.hpp"
+
+namespace torcc {
+namespace {
+
+using testing::DoubleNear;
+using testing::Pointwise;
+
+std::vector<Iteration> steps(const std::vector<double>& norms, Precision precision) {
+  std::vector<Iteration> history;
+  history.reserve(norms.size());
+  for (const double norm : norms) history.push_back({-1, norm / 1000, norm, precision});
+  return history;
+}
+
+TEST(Convergence, NeedsBothTolerancesAndAnFp64Residual) {
+  EXPECT_EQ(judge(steps({1e-5, 1e-7}, Precision::fp64), {}), Verdict::converged);
+  EXPECT_EQ(judge(steps({1e-5, 1e-7}, Precision::fp32), {}), Verdict::iterating);
+  EXPECT_EQ(judge(steps({1e-5, 2e-6}, Precision::fp64), {}), Verdict::iterating);
+  EXPECT_EQ(judge(steps({1e-5, 1e-7}, Precision::fp64), {.energy_tolerance = 1e-11}), Verdict::iterating);
+  EXPECT_EQ(judge(steps({1e-1, 1e-2}, Precision::fp64), {.max_iterations = 2}), Verdict::out_of_iterations);
+}
+
+TEST(Convergence, StopsEarlyOnDivergenceButNotOnABump) {
+  EXPECT_EQ(judge(steps({0.1, NAN}, Precision::fp32), {}), Verdict::diverged);
+  EXPECT_EQ(judge(steps({0.1, 2, 50}, Precision::fp32), {}), Verdict::diverged);
+  EXPECT_EQ(judge(steps(std::vector(30, 0.3), Precision::fp32), {}), Verdict::diverged);
+  EXPECT_EQ(judge(steps({0.1, 0.01, 2}, Precision::fp32), {}), Verdict::iterating);
+}
+
+TEST(Convergence, MixedGoesOverToFp64AtTheEndOrWhenItStalls) {
+  const CcsdSettings tight{.amplitude_tolerance = 1e-10};
+  EXPECT_EQ(iterations_left(steps({5e-2, 5e-3}, Precision::fp32), {}), 4);
+  EXPECT_EQ(next_precision(steps({5e-4, 5e-5}, Precision::fp32), {}), Precision::fp32);
+  EXPECT_EQ(next_precision(steps({5e-5, 5e-6}, Precision::fp32), {}), Precision::fp64);
+  EXPECT_EQ(next_precision(steps({5e-5, 5e-6}, Precision::fp32), tight), Precision::fp32);
+  EXPECT_EQ(next_precision(steps({5e-6, 5e-7}, Precision::fp32), tight), Precision::fp64);
+  EXPECT_EQ(next_precision(steps({5e-6, 6e-6, 7e-6, 6e-6}, Precision::fp32), tight), Precision::fp64);
+  EXPECT_EQ(next_precision({}, {.mixed = false}), Precision::fp64);
+}
+
+TEST(Diis, WeighsOrthogonalStepsByTheirInverseSquares) {
+  EXPECT_THAT(diis_weights({{4}, {0, 2}, {0, 0, 1}}), Pointwise(DoubleNear(1e-14), {1. / 7, 2. / 7, 4. / 7}));
+}
+
+TEST(Diis, SurvivesSingularSystems) {
+  // The steps 4, 2 and 1 along one line: the newer two cancel exactly, and the oldest adds nothing.
+  EXPECT_THAT(diis_weights({{16}, {8, 4}, {4, 2, 1}}), Pointwise(DoubleNear(1e-14), {0., -1., 2.}));
+  EXPECT_THAT(diis_weights({{1}, {1, 1}}), testing::ElementsAre(0, 1));
+  EXPECT_THAT(diis_weights({{0}, {0, 0}}), testing::ElementsAre(0, 1));
+}
+
+}  // namespace
+}  // namespace torcc

@@ -1,0 +1,1 @@
+torcc_test(plan LINK torcc_plan torcc_methods)
