@@ -155,6 +155,7 @@ class Calculation {
     const auto take_status = [&] {
       const TripleStatus& status = results_.triples.emplace(run.status());
       results_.stages.back().flops = status.flops;
+      results_.stages.back().unplanned_flops = status.flops - status.planned_flops;
       results_.stages.back().predicted_flops =
           results_.plan->find(triples_stage)->work.flops * (status.fraction - status.resumed_fraction);
     };

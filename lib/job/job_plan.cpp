@@ -58,10 +58,15 @@ Size floor_of(const Stage& stage, Machine machine) {
   return StagePlan(stage, machine, distributions).floor_bytes();
 }
 
-/// The Fock matrices, and the rotations of the outline, the job and its progress.
-Size matrix_bytes(const IntegralsHeader& header) {
-  return 4 * std::ssize(header.spins) * header.orbitals * header.orbitals * width(Precision::fp64);
+/// The Fock matrices, the rotations of the outline, the job and its progress, and the engine's tables of blocks.
+Size bookkeeping_bytes(const IntegralsHeader& header, const Spaces& spaces) {
+  const Size matrices = 4 * std::ssize(header.spins) * header.orbitals * header.orbitals * width(Precision::fp64);
+  const Size tile_pairs = Size{spaces.occupied.tile_count()} * spaces.virtuals.tile_count();
+  return matrices + 400 * tile_pairs * tile_pairs;
 }
+
+/// The BLAS copies parts of the panels into buffers of its own, and panels grow with the tensors.
+Size blas_buffer_bytes(Size tensor_bytes) { return std::min(tensor_bytes / 64, Size{32} << 20); }
 
 }  // namespace
 
@@ -128,17 +133,19 @@ std::optional<int> least_count(const std::function<Size(int)>& need, int count, 
 JobPlanner::JobPlanner(const Settings& settings, const IntegralsHeader& header, Size imported_bytes,
                        Resources resources)
     : settings_(settings),
-      rank_overhead_(matrix_bytes(header) + imported_bytes),
       resources_(std::move(resources)),
       machine_{resources_.ranks, resources_.ranks_per_node},
-      outline_(torcc::outline(header, settings.orbitals, resources_.ranks)) {
-  const Size for_tensors = resources_.memory - node_bytes(0);
-  const Size room = std::min(for_tensors, resources_.shared_memory.value_or(for_tensors));
-  machine_.bytes_per_rank = std::max<Size>(room / resources_.ranks_per_node, 0);
+      outline_(torcc::outline(header, settings.orbitals, resources_.ranks)),
+      rank_overhead_(bookkeeping_bytes(header, outline_.spaces) + imported_bytes) {
+  const Size spare = std::max<Size>((resources_.memory - node_bytes(0)) / resources_.ranks_per_node, 0);
+  const Size for_tensors = spare - std::min(spare / 65 + 1, blas_buffer_bytes(spare));
+  machine_.bytes_per_rank =
+      std::min(for_tensors, resources_.shared_memory.value_or(INT64_MAX) / resources_.ranks_per_node);
 }
 
 Size JobPlanner::node_bytes(Size rank_bytes) const {
-  return resources_.process_bytes() + resources_.ranks_per_node * (rank_bytes + rank_overhead_);
+  return resources_.process_bytes() +
+         resources_.ranks_per_node * (rank_bytes + blas_buffer_bytes(rank_bytes) + rank_overhead_);
 }
 
 double JobPlanner::seconds_for(const Work& work, bool mixed) const {
@@ -253,9 +260,9 @@ void JobPlanner::refuse(const JobPlan& plan, std::optional<int> fewest_nodes) co
          format_bytes(resources_.shared_memory.value_or(0)));
   }
   fail(Status::does_not_fit,
-       "the {} stage needs at least {}MiB of memory on each of {} node(s), but the ceiling is {} (from {}); allow that "
+       "the {} stage needs at least {}MiB of memory a node, but the ceiling is {} (from {}); allow that "
        "much{}",
-       worst.name, ceil_div(worst.floor_bytes, Size{1} << 20), resources_.nodes, format_bytes(resources_.memory),
+       worst.name, ceil_div(worst.floor_bytes, Size{1} << 20), format_bytes(resources_.memory),
        resources_.memory_source, elsewhere);
 }
 

@@ -84,10 +84,10 @@ class JobPlanner {
   [[nodiscard]] double seconds_for(const Work& work, bool mixed) const;
 
   const Settings& settings_;
-  Size rank_overhead_;  ///< What a rank keeps outside the engine and its process.
   Resources resources_;
   Machine machine_;
   Outline outline_;
+  Size rank_overhead_;  ///< What a rank keeps beside its tensors and its libraries.
 };
 
 }  // namespace torcc

@@ -151,10 +151,12 @@ double shared_memory_room() {
 }  // namespace
 
 Size Resources::process_bytes() const {
-  // Measured with MPICH and OpenBLAS, and rounded up.
-  constexpr Size libraries = 32 * mebibyte, per_rank = 16 * mebibyte, per_thread = 4 * mebibyte,
-                 per_peer = 4 * kibibyte;
-  return libraries + ranks_per_node * (per_rank + threads * per_thread + ranks * per_peer);
+  // Measured with MPICH and OpenBLAS, and rounded up. Each rank knows every other's share of every product.
+  constexpr Size libraries = 28 * mebibyte, per_rank = 13 * mebibyte, per_thread = 3 * mebibyte;
+  constexpr Size per_peer = 64 * kibibyte, growth = 4 * mebibyte;
+  const Size at_start =
+      std::max(libraries + ranks_per_node * per_rank, ranks_per_node * (measured_rank_bytes + growth));
+  return at_start + ranks_per_node * (threads * per_thread + ranks * per_peer);
 }
 
 Resources Resources::on_nodes(int count) const {
@@ -201,6 +203,7 @@ Resources claim_resources(const World& world, std::optional<Size> memory) {
   resources.memory_source = ceiling.source;
   const double room = least_per_node(shared_memory_room());
   if (resources.ranks_per_node > 1 && room < ceiling.bytes) resources.shared_memory = static_cast<Size>(room);
+  resources.measured_rank_bytes = static_cast<Size>(world.max(kernel_figure("/proc/self/smaps_rollup", "Pss")));
   resources.gemm_rate = world.sum(measure_gemm_rate()) / world.size();
   return resources;
 }

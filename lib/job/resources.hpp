@@ -25,7 +25,8 @@ struct Resources {
   std::string memory_source;
   /// The room in /dev/shm, if tensors will lie there.
   std::optional<Size> shared_memory;
-  double gemm_rate = 0;  ///< Operations a second of one rank, in fp64.
+  Size measured_rank_bytes = 0;  ///< Resident at start-up, as an MPI for a fast network may take far more than usual.
+  double gemm_rate = 0;          ///< Operations a second of one rank, in fp64.
 
   /// What a node's processes take before any tensor: libraries, MPI and BLAS buffers.
   [[nodiscard]] Size process_bytes() const;

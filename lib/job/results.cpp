@@ -120,16 +120,19 @@ Json diagnostics_of(const NamedDiagnostics& diagnostics) {
 void add_stages(Json& extras, const std::vector<StageCost>& stages) {
   double flops = 0;
   double predicted = 0;
+  double unplanned = 0;
   for (const StageCost& stage : stages) {
     flops += stage.flops;
     predicted += stage.predicted_flops;
+    unplanned += stage.unplanned_flops;
   }
-  extras.update({{"flops", flops}, {"flops_predicted", predicted}});
+  extras.update({{"flops", flops}, {"flops_predicted", predicted}, {"flops_unplanned", unplanned}});
   extras["stages"] = list_of(stages, [](const StageCost& stage) {
     return Json{{"name", stage.name},
                 {"seconds", stage.seconds},
                 {"flops", stage.flops},
-                {"flops_predicted", stage.predicted_flops}};
+                {"flops_predicted", stage.predicted_flops},
+                {"flops_unplanned", stage.unplanned_flops}};
   });
 }
 

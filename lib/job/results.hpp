@@ -34,6 +34,7 @@ struct StageCost {
   std::string name;
   double seconds = 0, flops = 0;
   double predicted_flops = 0;
+  double unplanned_flops = 0;  ///< The part of `flops` that depends on the course of the run.
 };
 
 /// All that a job has found so far. The log's summary and the results file are both made from it.

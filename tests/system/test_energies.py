@@ -6,10 +6,10 @@ import shutil
 import h5py
 import numpy as np
 import pytest
-from molecules import NITROGEN, WATER, WATER_DIMER, Molecule, pyscf_energies
-from program import launch, write_job
 from scipy.linalg import block_diag, expm
 
+from molecules import NITROGEN, WATER, WATER_DIMER, Molecule, pyscf_energies
+from program import launch, write_job
 from torcc import export_pyscf
 
 TIGHT = {"precision": "double", "energy_tolerance": 1e-11, "amplitude_tolerance": 1e-9}

@@ -6,6 +6,7 @@ import shutil
 import h5py
 import numpy as np
 import pytest
+
 from molecules import WATER
 from program import launch, start, torcc, write_job
 

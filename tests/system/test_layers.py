@@ -3,6 +3,7 @@
 import re
 
 import pytest
+
 from program import ROOT
 
 ORDER = re.search(r"foreach\(layer ([a-z ]+)\)", (ROOT / "lib/CMakeLists.txt").read_text())[1].split()

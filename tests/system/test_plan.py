@@ -9,6 +9,7 @@ import h5py
 import numpy as np
 import psutil
 import pytest
+
 from molecules import NITROGEN, WATER
 from program import launch, start, write_job
 
@@ -118,7 +119,9 @@ def test_ranks_share_the_cores(case, tmp_path):
 def test_operations_are_predicted_with_symmetry(case, tmp_path):
     job = write_job(tmp_path, case(NITROGEN).path, precision="double", method="ccsd(t)")
     for stage in launch(job, ranks=2).expect_status(0).extras["stages"][1:]:
-        assert stage["flops"] == pytest.approx(stage["flops_predicted"], rel=1e-12), stage["name"]
+        assert stage["flops"] - stage["flops_unplanned"] == pytest.approx(stage["flops_predicted"], rel=1e-12), stage[
+            "name"
+        ]
 
 
 def test_a_plan_keeps_the_results_of_a_finished_run(case, tmp_path):
