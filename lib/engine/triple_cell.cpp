@@ -23,6 +23,12 @@ Three permuted(const Three& values, const Three& order) {
 /// others follow from them, in turn, by a change of sign.
 constexpr std::array<Three, 6> orbit_orders{{{0, 1, 2}, {1, 0, 2}, {2, 0, 1}, {0, 2, 1}, {1, 2, 0}, {2, 1, 0}}};
 
+/// With the chunks of a paired contribution's two vector operands exchanged.
+Three mirrored(const Contribution& part, Three chunks) {
+  std::swap(chunks[part.vectors.inner[0]], chunks[part.partner->inner[0]]);
+  return chunks;
+}
+
 class Builder {
  public:
   Builder(const Form& form, const Cell& cell)
@@ -34,9 +40,12 @@ class Builder {
 
   LaneProgram build(PanelCache& cache) {
     std::vector<PanelName> names;
-    for_each_product([&](const Use& use) { names.insert(names.end(), {use.vectors, use.scalars}); });
+    for_each_product([&](const Use& use) {
+      names.insert(names.end(), {use.vectors, use.scalars});
+      if (const auto& partner = use.contribution.partner) names.push_back(partner->panel(cell_.tiles, use.chunks));
+    });
     panels_ = cache.fetch(names);
-    for_each_product([&](const Use& use) { add_product(use); });
+    for_each_product([&](const Use& use) { use.contribution.partner ? add_paired(use) : add_product(use); });
     add_form();
     add_orbits();
     return std::move(program_);
@@ -46,17 +55,15 @@ class Builder {
   struct Use {
     const Contribution& contribution;
     PanelName vectors, scalars;
+    Three chunks{};
     std::size_t sector = 0;
-    LaneOffset cube = 0;
   };
 
   template <class Visit>
   void for_each_product(const Visit& visit) const {
     for (const Contribution& part : form_.contributions()) {
-      for (std::size_t n = 0; n < arrangements_.size(); ++n) {
-        Use use{part, part.vectors.panel(cell_.tiles, arrangements_[n]),
-                part.scalars.panel(cell_.tiles, arrangements_[n])};
-        use.cube = static_cast<LaneOffset>(n) * layout_.cube;
+      for (const Three& chunks : arrangements_) {
+        Use use{part, part.vectors.panel(cell_.tiles, chunks), part.scalars.panel(cell_.tiles, chunks), chunks};
         const auto& columns = form_.rows(use.vectors).sectors;
         const auto& rows = form_.rows(use.scalars).sectors;
         for (; use.sector < rows.size(); ++use.sector) {
@@ -64,6 +71,10 @@ class Builder {
         }
       }
     }
+  }
+
+  [[nodiscard]] LaneOffset cube(const Three& chunks) const {
+    return static_cast<LaneOffset>(std::ranges::find(arrangements_, chunks) - arrangements_.begin()) * layout_.cube;
   }
 
   [[nodiscard]] MovingAddress address(const Contribution::Side& side, const PanelName& name, Size offset) const {
@@ -97,7 +108,7 @@ class Builder {
     LaneProduct& product = product_of(use);
     const Size first_column_offset = std::ssize(product.column_offsets);
     for (const Pair& column : form_.rows(use.vectors).sectors[use.sector].places) {
-      product.column_offsets.push_back(use.cube + offset(part.vectors, column));
+      product.column_offsets.push_back(cube(use.chunks) + offset(part.vectors, column));
     }
     const Rows::OfSector& rows = form_.rows(use.scalars).sectors[use.sector];
     for (const Range& range : rows.strips()) {
@@ -109,6 +120,37 @@ class Builder {
       for (int r = 0; r < strip.rows; ++r) strip.row_offsets[r] = offset(part.scalars, rows.places[range.begin + r]);
       product.strips.push_back(strip);
     }
+  }
+
+  [[nodiscard]] PairedProduct::Side paired_side(const Contribution& part, const Three& chunks) const {
+    // The side's chunk is that of the first vectors, so the others are named from the mirrored arrangement.
+    const Three mirror = mirrored(part, chunks);
+    const auto at = [&](const Contribution::Side& side, const Three& in) {
+      return address(side, side.panel(cell_.tiles, in), 0);
+    };
+    const Size count = form_.grid().chunks()[chunks[part.vectors.inner[0]]].size();
+    return {at(part.vectors, chunks), at(*part.partner, mirror), at(part.scalars, mirror), static_cast<int>(count),
+            cube(chunks)};
+  }
+
+  /// One serves an arrangement and its mirror image.
+  void add_paired(const Use& use) {
+    const Contribution& part = use.contribution;
+    const int x = part.vectors.inner[0];
+    const int z = part.partner->inner[0];
+    if (use.chunks[x] < use.chunks[z]) return;
+    const Rows::OfSector& rows = form_.rows(use.scalars).sectors[use.sector];
+    PairedProduct product{.sides = {paired_side(part, use.chunks)},
+                          .depth = form_.operands()[use.scalars.operand].sectors[use.sector].depth,
+                          .strips = rows.strips(),
+                          .weight = part.weight,
+                          .x_stride = layout_.strides[x],
+                          .row_stride = layout_.strides[part.scalars.inner[1]],
+                          .z_stride = layout_.strides[z],
+                          .scratch = layout_.scratch};
+    std::erase_if(product.strips, [&](const Range& strip) { return strip.end > rows.run; });
+    if (use.chunks[x] != use.chunks[z]) product.sides.push_back(paired_side(part, mirrored(part, use.chunks)));
+    program_.paired.push_back(std::move(product));
   }
 
   void add_form() {
@@ -125,9 +167,10 @@ class Builder {
     }
   }
 
-  /// Which vectors of the work array the added products write.
+  /// Which vectors of the work array X reaches.
   [[nodiscard]] std::vector<char> touched() const {
-    std::vector<char> marks(layout_.elements / lane_count);
+    std::vector<char> marks(layout_.scratch / lane_count, program_.paired.empty() ? 0 : 1);
+    if (!program_.paired.empty()) return marks;  // Those are dense.
     for (const LaneProduct& product : program_.added) {
       for (const LaneProduct::Strip& strip : product.strips) {
         for (const LaneOffset column :
@@ -142,10 +185,7 @@ class Builder {
   void add_orbits() {
     const std::vector<char> marks = touched();
     std::array<LaneOffset, 6> cubes{};
-    for (int n = 0; n < program_.orbit_size; ++n) {
-      const auto found = std::ranges::find(arrangements_, permuted(cell_.chunks, orbit_orders[n]));
-      cubes[n] = static_cast<LaneOffset>(found - arrangements_.begin()) * layout_.cube;
-    }
+    for (int n = 0; n < program_.orbit_size; ++n) cubes[n] = cube(permuted(cell_.chunks, orbit_orders[n]));
     const auto inner_level = [&](Size at) { return level(sum_.denominator, sum_.inner[0], at); };
     const auto& chunks = form_.grid().chunks();
     const std::array ranges{chunks[cell_.chunks[0]], chunks[cell_.chunks[1]], chunks[cell_.chunks[2]]};

@@ -44,6 +44,31 @@ struct LaneProduct {
   std::vector<LaneOffset> column_offsets;
 };
 
+/// Two products that share their scalars, in half the multiplications:
+///
+///     result[x, row, z] = first[x] . scalars[z, row] + second[z] . scalars[x, row]
+///                       = (first[x] + second[z]) . (scalars[x, row] + scalars[z, row])
+///                         - first[x] . scalars[x, row] - second[z] . scalars[z, row]
+///
+/// The subtracted products lack an index, so they cost little. x runs over one side and z over the other, both ways.
+struct PairedProduct {
+  struct Side {
+    MovingAddress first, second;  ///< [x][m][lane]
+    MovingAddress scalars;        ///< [x][strip][m][row of the strip]; up to `paired_overrun` more reals are loaded.
+    int count = 0;
+    LaneOffset origin = 0;  ///< Of the result in which this side is x.
+  };
+  std::vector<Side> sides;  ///< A single one meets itself.
+  Size depth = 0;
+  std::vector<Range> strips;  ///< Of at least `least_paired_rows`.
+  double weight = 1;
+  LaneOffset x_stride = 0, row_stride = 0, z_stride = 0;
+  LaneOffset scratch = 0;  ///< Where the work array has `paired_scratch` reals to spare.
+};
+inline constexpr int least_paired_rows = strip_rows / 2;
+inline constexpr Size paired_overrun = 16 * strip_rows;
+constexpr Size paired_scratch(Size largest_count) { return 4 * largest_count * strip_rows * lane_count; }
+
 /// Places of the work array that the form mixes. One may be named more than once.
 struct Orbit {
   std::array<LaneOffset, 6> places{};
@@ -51,17 +76,18 @@ struct Orbit {
   int repeats = 1;  ///< How often each place is named.
 };
 
-/// With x the sum of the `added` products and y that of the `dotted` ones, each lane gets the sum over the orbits'
-/// places of (form x) (x + y) / (the orbit's level + the lane's level).
+/// With x the sum of the `added` and `paired` products and y that of the `dotted` ones, each lane gets the sum over the
+/// orbits' places of (form x) (x + y) / (the orbit's level + the lane's level).
 struct LaneProgram {
   std::vector<LaneProduct> added, dotted;
+  std::vector<PairedProduct> paired;
   int orbit_size = 6;  ///< 3 or 6
   std::array<std::array<double, 6>, 6> form{};
-  std::vector<Orbit> orbits;  ///< They must cover all that the added products touch.
+  std::vector<Orbit> orbits;  ///< They must cover all that x touches.
 };
 
-/// On the calling thread, in the precision of `work`, with sums over orbits in fp64. `work` must be zero, and is left
-/// so. It and the vectors must be aligned to 64 bytes.
+/// On the calling thread, in the precision of `work`, with sums over orbits in fp64. `work` must be zero but for its
+/// scratch, and is left so. It and the vectors must be aligned to 64 bytes.
 Lanes run_lanes(const LaneProgram& program, std::array<int, 2> parameters, const Lanes& levels, Reals work);
 
 }  // namespace torcc

@@ -121,8 +121,14 @@ std::array<Term, 2> factors(const Term& term) {
 }
 
 std::vector<Range> Rows::OfSector::strips() const {
-  std::vector<Range> found(ceil_div(count(), strip_rows));
-  for (Size n = 0; n < std::ssize(found); ++n) found[n] = share(count(), std::ssize(found), n);
+  const Size per_run = ceil_div(run, strip_rows);
+  std::vector<Range> found;
+  for (Size first = 0; first < count(); first += run) {
+    for (Size n = 0; n < per_run; ++n) {
+      const Range strip = share(run, per_run, n);
+      found.push_back({first + strip.begin, first + strip.end});
+    }
+  }
   return found;
 }
 
@@ -139,6 +145,26 @@ PanelName Contribution::Side::panel(const Three& tiles, const Three& chunks) con
 Form::Form(TripleSum sum) : sum_(std::move(sum)), grid_(sum_) {
   add(sum_.X, true);
   add(sum_.Y, false);
+  pair_up();
+}
+
+// Pairing needs every value of the inner letters to meet the same depth, and enough of them to repay its corrections.
+void Form::pair_up() {
+  const bool is_dense = sum_.inner[0].space.segments().size() == 1 && sum_.outer[0].space.segments().size() == 1;
+  if (!is_dense || sum_.antisymmetric || sum_.inner[0].space.size() < least_paired_rows) return;
+  if (operands_[0].sectors.size() > 1) return;
+  for (auto first = contributions_.begin(); first != contributions_.end(); ++first) {
+    const auto second = std::find_if(first + 1, contributions_.end(), [&](const Contribution& other) {
+      return first->of_x && other.scalars.operand == first->scalars.operand && other.weight == first->weight &&
+             other.scalars.outer == first->scalars.outer &&
+             other.scalars.inner == Pair{first->vectors.inner[0], first->scalars.inner[1]} &&
+             other.scalars.inner[1] >= 0;
+    });
+    if (second == contributions_.end()) continue;
+    first->partner = second->vectors;
+    operands_[first->scalars.operand].is_paired = true;
+    contributions_.erase(second);
+  }
 }
 
 void Form::add(const PermutedProducts& part, bool of_x) {
@@ -194,6 +220,7 @@ Rows Form::find_rows(const PanelName& panel) const {
       for (std::size_t n = 0; n < group.size(); ++n) bound[operand.inner[n].letter] = group[n];
       if (!vanishes(operand, sector, bound)) append_rows(rows, group, chunks, operand.triangular);
     }
+    rows.run = operand.is_paired ? chunks[1].size() : rows.count();
     rows.offset = found.elements;
     found.elements += rows.count() * sector.depth;
   }
@@ -206,6 +233,20 @@ Three Form::segments(const Three& tiles) const {
   return found;
 }
 
+Size Form::multiply_adds(const Contribution& part, const Three& tiles, const Three& chunks) const {
+  const Rows& vectors = rows(part.vectors.panel(tiles, chunks));
+  const Rows& scalars = rows(part.scalars.panel(tiles, chunks));
+  const auto& sectors = operands_[part.vectors.operand].sectors;
+  Size count = 0;
+  for (std::size_t n = 0; n < sectors.size(); ++n) {
+    Size columns = vectors.sectors[n].count();
+    // Two corrections, which within one chunk also stand in for a column.
+    if (part.partner) columns += chunks[part.vectors.inner[0]] == chunks[part.partner->inner[0]] ? 1 : 2;
+    count += columns * scalars.sectors[n].count() * sectors[n].depth;
+  }
+  return count;
+}
+
 double Form::task_flops(const Cell& cell) const {
   const auto [entry, is_new] = flops_.try_emplace({segments(cell.tiles), cell.chunks}, 0);
   if (!is_new) return entry->second;
@@ -213,13 +254,7 @@ double Form::task_flops(const Cell& cell) const {
   double of_y = 0;
   for (const Three& chunks : grid_.arrangements(cell.chunks)) {
     for (const Contribution& part : contributions_) {
-      const Rows& vectors = rows(part.vectors.panel(cell.tiles, chunks));
-      const Rows& scalars = rows(part.scalars.panel(cell.tiles, chunks));
-      const auto& sectors = operands_[part.vectors.operand].sectors;
-      for (std::size_t n = 0; n < sectors.size(); ++n) {
-        const Size multiply_adds = vectors.sectors[n].count() * scalars.sectors[n].count() * sectors[n].depth;
-        (part.of_x ? of_x : of_y) += 2.0 * lane_count * static_cast<double>(multiply_adds);
-      }
+      (part.of_x ? of_x : of_y) += 2.0 * lane_count * static_cast<double>(multiply_adds(part, cell.tiles, chunks));
     }
   }
   return entry->second = of_x > 0 ? of_x + of_y : 0;

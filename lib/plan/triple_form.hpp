@@ -32,6 +32,7 @@ struct Operand {
   Indices inner, outer;
   std::vector<Sum> sums;  ///< One for each product.
   std::vector<DepthSector> sectors;
+  bool is_paired = false;   ///< Whether it holds the scalars of paired contributions.
   bool triangular = false;  ///< Only rows whose first letter is above the second are kept.
 };
 
@@ -57,6 +58,7 @@ struct Rows {
     std::vector<Group> groups;
     std::vector<Pair> places;  ///< Of each row's letters, in their chunks.
     Size offset = 0;
+    Size run = 0;  ///< No strip crosses a multiple of this.
     [[nodiscard]] Size count() const { return std::ssize(places); }
     [[nodiscard]] std::vector<Range> strips() const;
   };
@@ -75,6 +77,8 @@ struct Contribution {
   Side vectors, scalars;
   double weight = 1;
   bool of_x = true;
+  /// The vectors of a second permutation with the same scalars, but for their first inner letter: see PairedProduct.
+  std::optional<Side> partner;
 };
 
 /// A triple sum as products of panels, with no data. Not for several threads at once.
@@ -99,6 +103,8 @@ class Form {
 
  private:
   void add(const PermutedProducts& part, bool of_x);
+  void pair_up();
+  [[nodiscard]] Size multiply_adds(const Contribution& part, const Three& tiles, const Three& chunks) const;
   [[nodiscard]] Three segments(const Three& tiles) const;
   [[nodiscard]] Rows find_rows(const PanelName& panel) const;
 

@@ -26,7 +26,7 @@ Size panels_in_a_cell(const Form& form, int operand) {
     std::set<PanelName> names;
     for (const Three& arrangement : form.grid().arrangements(pattern)) {
       for (const Contribution& part : form.contributions()) {
-        for (const auto& side : {part.vectors, part.scalars}) {
+        for (const auto& side : {part.vectors, part.scalars, part.partner.value_or(part.vectors)}) {
           if (side.operand == operand) names.insert(side.panel({2, 1, 0}, arrangement));
         }
       }
@@ -54,6 +54,7 @@ PoolSize panel_pool(const Form& form, int number) {
       if (elements > 0) ++pool.most;
     }
   }
+  if (operand.is_paired) pool.slot_elements += paired_overrun;
   // One more holds the panel that another is reordered from.
   pool.slots = pool.least = panels_in_a_cell(form, number) + 1;
   pool.most += pool.least;
@@ -117,8 +118,9 @@ WorkLayout::WorkLayout(const Grid& grid) {
   strides = {static_cast<LaneOffset>(plane * lane_count), static_cast<LaneOffset>(row * lane_count), lane_count};
   cube = static_cast<LaneOffset>(edge * strides[0]);
   for (const Three& chunks : grid.chunk_triples()) {
-    elements = std::max(elements, cube * std::ssize(grid.arrangements(chunks)));
+    scratch = std::max(scratch, static_cast<LaneOffset>(cube * grid.arrangements(chunks).size()));
   }
+  elements = scratch + paired_scratch(edge);
 }
 
 bool is_shared(const Term& factor, const Operand& operand) {

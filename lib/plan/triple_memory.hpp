@@ -8,7 +8,7 @@ namespace torcc::triple {
 /// Where the elements of X lie in a thread's work array: a cube for each arrangement of a cell's chunks.
 struct WorkLayout {
   std::array<LaneOffset, 3> strides{};
-  LaneOffset cube = 0;
+  LaneOffset cube = 0, scratch = 0;
   Size elements = 0;
   explicit WorkLayout(const Grid& grid);
 };

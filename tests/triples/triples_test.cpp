@@ -38,7 +38,7 @@ TEST(Triples, MatchesTheSlowTwinOnRandomSymmetries) {
     const bool spins = seed % 2 == 1;
     const int irreps = 1 << (seed / 2 % 4);
     const int parts = irreps * (spins ? 2 : 1);
-    expect_slow_energy(random_segments(random, spins, irreps, ceil_div(10, parts), ceil_div(24, parts)), seed);
+    expect_slow_energy(random_segments(random, spins, irreps, ceil_div(10, parts), ceil_div(20, parts)), seed);
   }
 }
 
@@ -50,6 +50,25 @@ TEST(Triples, MatchesTheSlowTwinOnSeveralTiles) {
 TEST(Triples, MatchesTheSlowTwinOnSeveralChunks) {
   expect_slow_energy({{{30, 0, 0}, {11, 0, 1}}, {{2, 0, 0}, {2, 0, 1}}, {{1, 0, 0}, {1, 0, 1}}}, 3);
   expect_slow_energy({{{22, 1}, {19, -1}}, {{3, 1}, {3, -1}}, {{2}}}, 4);
+}
+
+TEST(Triples, MatchesTheSlowTwinInThePairedForm) {
+  for (const Size occupied : {6, 7, 8, 9, 10, 11, 12, 25}) expect_slow_energy(plain(occupied, 3), 15);
+  expect_slow_energy(plain(6, 18), 16);
+  expect_slow_energy(plain(41, 2), 17);
+}
+
+TEST(Triples, PairsDeepProductsInPieces) {
+  const auto first_task = [](const std::vector<Segment>& virtuals) {
+    Problem problem({{{6}}, virtuals, {{2}}}, 18, 64);
+    const triple::Form form(problem.sum);
+    triple::Worker worker(problem.engine, form, triple::least_buffers(form, Precision::fp64, 1));
+    return std::pair(worker.compute(form.grid().cell_of(0), {0})[0], form.total_flops());
+  };
+  const auto [paired, paired_flops] = first_task({{272}});
+  const auto [unpaired, unpaired_flops] = first_task({{16}, {256}});
+  EXPECT_LT(paired_flops, 0.8 * unpaired_flops);
+  EXPECT_NEAR(paired, unpaired, 1e-12 * std::abs(unpaired));
 }
 
 TEST(Triples, VanishesWithoutThreeElectronsOrThreePlaces) {
@@ -92,9 +111,9 @@ TEST(Triples, TurnsToDoubleWhereSingleLosesDigits) {
 TEST(Triples, DoesThePlannedOperations) {
   Problem problem(plain(12, 32), 8);
   const double planned = estimate(problem.sum, in_double(), problem.machine).flops;
-  const double textbook = 2 * std::pow(12.0 * 32, 3) * (12 + 32);
-  EXPECT_GT(planned, textbook);
-  EXPECT_LT(planned, 1.25 * textbook);
+  // In each lane of each task: two plain products, two paired ones, and three of depth two.
+  const double multiply_adds = 12 * 12 * ((2 * 12 + 2 * 13) * (12 + 32) + 3 * 12 * 2);
+  EXPECT_EQ(planned, 2 * 16 * (2 * 72 + 2 * 136) * multiply_adds);
   const TripleStatus status = problem.solve(in_double());
   EXPECT_EQ(status.planned_flops, planned);
   EXPECT_GT(status.flops, planned);
@@ -105,7 +124,7 @@ TEST(Triples, NeedsBoundedBuffersForLargeSystems) {
   const Spaces spaces(Space({{150}}, 12), Space({{1500}}, 32), Space({{5000}}, 128), false);
   const triple::Form form(triples_correction(Hamiltonian(spaces), Amplitudes(spaces, "t", "T")));
   EXPECT_LT(triple::least_buffers(form, Precision::fp64, 8).bytes(), Size{4} << 30);
-  EXPECT_NEAR(form.total_flops() / (2 * std::pow(150.0 * 1500, 3) * 1650), 1, 0.02);
+  EXPECT_NEAR(form.total_flops() / (2 * std::pow(150.0 * 1500, 3) * 1650), 0.70, 0.02);
 }
 
 /// Restarts after each of the first few slices, in turn on two tilings and memory limits.
