@@ -19,9 +19,11 @@ MpiSession::MpiSession() {
   MPI_Comm_dup(MPI_COMM_WORLD, &idle);
   progress_ = std::thread([this, idle]() mutable {
     while (!ending_) {
-      int found = 0;
-      MPI_Iprobe(MPI_ANY_SOURCE, MPI_ANY_TAG, idle, &found, MPI_STATUS_IGNORE);
-      std::this_thread::sleep_for(std::chrono::microseconds(200));
+      // Each probe moves only a few fragments of a large get.
+      for (int found = 0, probes = 0; probes < 16; ++probes) {
+        MPI_Iprobe(MPI_ANY_SOURCE, MPI_ANY_TAG, idle, &found, MPI_STATUS_IGNORE);
+      }
+      std::this_thread::sleep_for(std::chrono::microseconds(400));
     }
     MPI_Comm_free(&idle);
   });

@@ -83,7 +83,7 @@ void read_box(const Store& store, const Tensor& tensor, const Box& box, std::spa
     if (source) {
       const Location location = store.locate(tensor, source->stored) + overlap.in_block;
       if (location.address().bytes == nullptr) buffer.resize(std::max(std::ssize(buffer), padded(overlap.span)));
-      Fetcher fetcher(std::as_writable_bytes(std::span(buffer)), remote_bytes);
+      Fetcher fetcher(store, nullptr, std::as_writable_bytes(std::span(buffer)), remote_bytes);
       move.from = fetcher.fetch(location, overlap.span);
       move.factor = source->sign;
       fetcher.wait();

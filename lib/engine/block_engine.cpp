@@ -18,6 +18,7 @@ struct BlockEngine::State {
   std::optional<StagePlan> plan;
   std::map<const ProductPlan*, Routes> routes;
   KeptOperands kept;
+  Replicas replicas;
   Buffer workspace;
 
   Counters counters;
@@ -53,10 +54,12 @@ BlockEngine::~BlockEngine() = default;
 void BlockEngine::enter(const Stage& stage) {
   State& state = *state_;
   state.kept = {};
+  state.replicas = {};
   state.workspace = {};
   state.routes.clear();
   const StagePlan& plan = state.plan.emplace(stage, state.machine, state.store.distributions());
   state.store.enter(stage, plan);
+  state.replicas = Replicas(plan.replicated(), plan.replica_bytes());
   state.workspace = Buffer(plan.workspace_bytes());
   state.kept = KeptOperands(plan.kept_panels(state.world.rank()));
 }
@@ -66,14 +69,19 @@ void BlockEngine::run(const Program& program, Precision precision) {
   const auto found = std::ranges::find(state.plan->programs(), program, &ProgramPlan::program);
   const ProgramPlan* plan = found != state.plan->programs().end() ? &*found : nullptr;
   if (plan != nullptr) state.store.place_intermediates(*plan, precision);
-  const Context context{state.world,    state.store,
-                        precision,      {state.workspace.data(), static_cast<std::size_t>(state.workspace.bytes())},
-                        state.counters, program.interruptible() ? state.should_stop : nullptr};
+  const Context context{state.world,
+                        state.store,
+                        state.replicas,
+                        precision,
+                        {state.workspace.data(), static_cast<std::size_t>(state.workspace.bytes())},
+                        state.counters,
+                        program.interruptible() ? state.should_stop : nullptr};
   for (std::size_t number = 0; number < program.lines().size(); ++number) {
     const Line& line = program.lines()[number];
     const Counters before = state.counters;
     const Stopwatch stopwatch;
     state.run(context, line, plan != nullptr && plan->products[number] ? &*plan->products[number] : nullptr);
+    if (const auto written = line.written()) state.replicas.mark_stale(written->tensor);
     const double seconds = stopwatch.seconds();
     LineProfile& entry = state.entry(program.name(), plan != nullptr ? line.text() : "");
     entry.runs += plan != nullptr || number == 0 ? 1 : 0;
@@ -92,7 +100,10 @@ void BlockEngine::write(const Tensor& tensor, const Box& box, std::span<const do
   write_box(state_->store, tensor, box, values);
 }
 
-void BlockEngine::synchronize() { Window::synchronize(state_->world); }
+void BlockEngine::synchronize() {
+  Window::synchronize(state_->world);
+  state_->replicas.mark_all_stale();
+}
 
 std::vector<Element> BlockEngine::largest(const Tensor& tensor, int count) {
   return largest_elements(state_->world, state_->store, tensor, count);

@@ -39,7 +39,7 @@ class Summands {
     for (const MatrixTerm& term : terms_) {
       const auto source = term.term.tensor.shape().derive(term.block(block, {}));
       if (!source) continue;
-      const Reals from = fetcher.fetch(context_.store.locate(term.term.tensor, source->stored), shape.volume(block));
+      const Reals from = fetcher.fetch(term.term.tensor, source->stored);
       Move move{.from = from, .to = to, .factor = term.term.coefficient * source->sign, .adds = adds || !list.empty()};
       for (int mode = 0; mode < shape.order(); ++mode) {
         const int own = term.modes[mode].second;
@@ -122,7 +122,7 @@ void run_sum(const Context& context, const SumLine& line, bool accumulates) {
     TORCC_ASSERT(term.tensor != line.result.tensor || in_place);
   }
   const Summands summands(context, line.result, line.sum);
-  Fetcher fetcher(context.workspace, context.counters.remote_bytes);
+  Fetcher fetcher = context.fetcher(context.workspace);
   const auto bytes_of = [&](const Block& block) { return summands.remote_bytes(block); };
   for (const auto& blocks : batches(context, line.result, std::ssize(context.workspace), bytes_of)) {
     std::vector<MoveList> lists;
@@ -152,7 +152,7 @@ void run_dot(const Context& context, const DotLine& line, bool accumulates) {
       rights.emplace_back(unclaimed.data(), Precision::fp64);
       unclaimed = unclaimed.subspan(sum_bytes(block));
     }
-    Fetcher fetcher(unclaimed, context.counters.remote_bytes);
+    Fetcher fetcher = context.fetcher(unclaimed);
     std::vector<MoveList> lists;
     for (std::size_t n = 0; n < blocks.size(); ++n)
       lists.push_back(summands.moves(blocks[n], rights[n], false, fetcher));

@@ -15,12 +15,16 @@ struct Counters {
 struct Context {
   const World& world;
   const Store& store;
+  Replicas& replicas;
   Precision precision;
   std::span<std::byte> workspace;
   Counters& counters;
   /// Empty if the program cannot be interrupted.
   std::function<bool()> should_stop;
 
+  [[nodiscard]] Fetcher fetcher(std::span<std::byte> buffer) const {
+    return {store, &replicas, buffer, counters.remote_bytes};
+  }
   [[nodiscard]] bool stopping() const { return should_stop && should_stop(); }
   /// Makes all ranks' writes visible. Throws on all of them if any is stopping, or has left work undone.
   void synchronize(bool abandoned = false) const;

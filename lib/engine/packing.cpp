@@ -18,7 +18,7 @@ void pack_term(const Panel& panel, int part, Size row, Size column, const Matrix
 }  // namespace
 
 void plan_packing(const Panel& panel, const std::vector<std::vector<MatrixTerm>>& terms, bool triangular,
-                  const Store& store, Fetcher& fetcher, std::vector<MoveList>& lists) {
+                  Fetcher& fetcher, std::vector<MoveList>& lists) {
   for (Size row = panel.rows().groups.begin; row < panel.rows().groups.end; ++row) {
     for (Size column = panel.columns().groups.begin; column < panel.columns().groups.end; ++column) {
       const Block& row_group = panel.rows().axis->group(row);
@@ -32,7 +32,7 @@ void plan_packing(const Panel& panel, const std::vector<std::vector<MatrixTerm>>
           const Tensor& tensor = term.term.tensor;
           const auto source = tensor.shape().derive(term.block(row_group, column_group));
           if (!source) continue;
-          const Reals data = fetcher.fetch(store.locate(tensor, source->stored), tensor.shape().volume(source->stored));
+          const Reals data = fetcher.fetch(tensor, source->stored);
           pack_term(panel, part, row, column, term, {data, source->strides, weight * source->sign}, is_fresh, moves);
         }
         if (is_fresh) moves.push_back(panel.copy(part, row, column, nullptr));
@@ -45,7 +45,7 @@ Assembler::Assembler(const Context& context, const ProductPlan& plan, std::span<
     : context_(context),
       plan_(plan),
       memory_(memory.data()),
-      fetcher_(memory.last(plan.workspace().fetched_factors * real_bytes), context.counters.remote_bytes) {}
+      fetcher_(context.fetcher(memory.last(plan.workspace().fetched_factors * real_bytes))) {}
 
 std::pair<Panel, Panel> Assembler::panels_of(const Definition::Axes& axes, Precision precision) const {
   static const std::vector<Parity> unpaired{Parity::none};
@@ -63,8 +63,8 @@ Assembler::Factors Assembler::request(const Item& item, Precision precision) {
   Factors factors{definition.axes(item.block)};
   const auto [left, right] = panels_of(factors.axes, precision);
   fetcher_.clear();
-  plan_packing(left, {{definition.left()}}, false, context_.store, fetcher_, factors.packing);
-  plan_packing(right, {{definition.right()}}, false, context_.store, fetcher_, factors.packing);
+  plan_packing(left, {{definition.left()}}, false, fetcher_, factors.packing);
+  plan_packing(right, {{definition.right()}}, false, fetcher_, factors.packing);
   return factors;
 }
 

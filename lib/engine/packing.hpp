@@ -8,7 +8,7 @@ namespace torcc {
 /// Asks for the blocks of a panel, and appends the moves that fill it once they have come. A triangular panel gets
 /// only its lower pieces.
 void plan_packing(const Panel& panel, const std::vector<std::vector<MatrixTerm>>& terms, bool triangular,
-                  const Store& store, Fetcher& fetcher, std::vector<MoveList>& lists);
+                  Fetcher& fetcher, std::vector<MoveList>& lists);
 
 /// Fills panels of a defined tensor, computing it block by block while the next block's factors are on their way.
 class Assembler {

@@ -23,7 +23,7 @@ class ProductRun {
         left_(claim(plan.workspace().left).data(), context.precision),
         right_(claim(plan.workspace().right).data(), context.precision),
         result_(claim(plan.workspace().result).data(), context.precision),
-        fetcher_(claim(plan.workspace().fetched), context.counters.remote_bytes),
+        fetcher_(context.fetcher(claim(plan.workspace().fetched))),
         delivery_(context, line, form_) {
     const Workspace& sizes = plan.workspace();
     if (plan.definition())
@@ -86,10 +86,10 @@ class ProductRun {
     std::vector<MoveList> packing;
     fetcher_.clear();
     if (!same_depth || before->brick.rows != step.brick.rows) {
-      plan_packing(left_panel(step), form_.left.terms, false, context_.store, fetcher_, packing);
+      plan_packing(left_panel(step), form_.left.terms, false, fetcher_, packing);
     }
     if (!assembler_ && (!same_depth || before->brick.columns != step.brick.columns)) {
-      plan_packing(right_panel(step), form_.right.terms, form_.triangular, context_.store, fetcher_, packing);
+      plan_packing(right_panel(step), form_.right.terms, form_.triangular, fetcher_, packing);
     }
     return packing;
   }

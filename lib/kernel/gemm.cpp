@@ -57,9 +57,12 @@ void gemm(Size m, Size n, Size k, double alpha, MatrixView a, MatrixView b, doub
   TORCC_ASSERT(a.data.precision == c.data.precision && b.data.precision == c.data.precision);
   TORCC_ASSERT(std::max({a.stride, b.stride, c.stride}) <= INT_MAX);
   if (c.transposed) return gemm(n, m, k, alpha, b.transpose(), a.transpose(), beta, c.transpose());
-  // Each thread takes a patch of c. That beats the BLAS's own threads, which wait for each other's packing.
-  constexpr double least_for_threads = 1e6;
-#pragma omp parallel if (static_cast <double>(m * n) * static_cast <double>(k + 16) > least_for_threads)
+  // Not an `if` clause: inside an inactive region the BLAS would start new threads for each call.
+  constexpr double least_for_threads = 2.5e5;
+  if (static_cast<double>(m * n) * static_cast<double>(k + 8) < least_for_threads)
+    return one_thread(m, n, k, alpha, a, b, beta, c);
+    // Each thread takes a patch of c. That beats the BLAS's own threads, which wait for each other's packing.
+#pragma omp parallel
   {
     const Size threads = omp_get_num_threads();
     const auto edges = [&](Size down) { return m / down + n * down / threads; };

@@ -15,7 +15,9 @@ struct Weights {
 Weights weights_of(const ProductForm& form, const Machine& machine) {
   const double per_move = machine.has_nodes() ? 60 : 30;
   const auto weight = [&](const MatrixForm& matrix) { return per_move * static_cast<double>(matrix.terms[0].size()); };
-  Weights weights{weight(form.left), weight(form.right), per_move + weight(form.result)};
+  // Of the four orders of a paired result, about one is stored.
+  const bool paired = !form.sectors.empty() && form.sectors[0].parities[0] != Parity::none;
+  Weights weights{weight(form.left), weight(form.right), per_move + weight(form.result) / (paired ? 4 : 1)};
   // Two ranks that share a defined panel both assemble it and both store it.
   if (form.right.tensor().definition() != nullptr) weights.right += 2 * per_move;
   return weights;
@@ -26,11 +28,9 @@ double cost(const Sector& sector, const Brick& brick, const Weights& weights) {
   const auto size = [&](const Axis& first, Range first_groups, const Axis& second, Range second_groups) {
     return static_cast<double>(sector.panel_size(first, first_groups, second, second_groups));
   };
-  const double once = sector.multiply_adds(brick) +
-                      weights.left * size(sector.rows, brick.rows, sector.depth, brick.depth) +
-                      weights.right * size(sector.depth, brick.depth, sector.columns, brick.columns) +
-                      weights.result * static_cast<double>(sector.result_size(brick));
-  return sector.mirrored ? 2 * once : once;
+  return sector.multiply_adds(brick) + weights.left * size(sector.rows, brick.rows, sector.depth, brick.depth) +
+         weights.right * size(sector.depth, brick.depth, sector.columns, brick.columns) +
+         weights.result * static_cast<double>(sector.result_size(brick));
 }
 
 struct Grid {
@@ -140,36 +140,45 @@ void unfold(const Task& task, std::vector<Task>& tasks) {
   }
 }
 
+/// Several sectors each get their share of the ranks, or a multiple of it, whose smaller bricks even out better.
+Assignment balance(const std::vector<Sector>& sectors, const std::vector<int>& chosen, int ranks,
+                   const Weights& weights) {
+  double total = 1;
+  for (const int number : chosen) total += cost(sectors[number], sectors[number].whole(), weights);
+  Assignment best{{}, INFINITY};
+  for (const Size multiple : {1, 2, 3, 4, 6}) {
+    std::vector<Task> tasks;
+    for (const int number : chosen) {
+      const Sector& sector = sectors[number];
+      const double fair = static_cast<double>(multiple * ranks) * cost(sector, sector.whole(), weights) / total;
+      for (const Brick& brick : best_bricks(sector, std::max<Size>(std::llround(fair), 1), weights)) {
+        tasks.push_back({number, brick});
+      }
+    }
+    Assignment assignment = assign(sectors, tasks, ranks, weights);
+    if (assignment.slowest < best.slowest) best = std::move(assignment);
+    if (sectors.size() <= 1 || ranks == 1 || multiple * ranks > 256) break;
+  }
+  return best;
+}
+
 }  // namespace
 
 std::vector<std::vector<Task>> spread(const ProductForm& form, const Machine& machine) {
-  const Weights weights = weights_of(form, machine);
   std::vector<Sector> sectors = form.sectors;
-  for (Sector& sector : sectors) {
-    if (sector.mirrored) sector.keep_lower_triangle();
+  std::vector<int> plain;
+  std::vector<int> mirrored;
+  for (int number = 0; number < std::ssize(sectors); ++number) {
+    (sectors[number].mirrored ? mirrored : plain).push_back(number);
+    if (sectors[number].mirrored) sectors[number].keep_lower_triangle();
   }
-  double total = 0;
-  for (const Sector& sector : sectors) total += cost(sector, sector.whole(), weights);
-
-  // Several sectors each get their share of the ranks, or a multiple of it, whose smaller bricks even out better.
-  Assignment best{{}, INFINITY};
-  for (const double multiple : {1.0, 2.0, 4.0}) {
-    std::vector<Task> tasks;
-    for (int number = 0; number < std::ssize(sectors); ++number) {
-      const Sector& sector = sectors[number];
-      const double fair = multiple * machine.ranks * cost(sector, sector.whole(), weights) / std::max(total, 1.0);
-      const Size ranks = std::clamp<Size>(std::llround(fair), 1, std::llround(multiple) * machine.ranks);
-      for (const Brick& brick : best_bricks(sector, ranks, weights)) tasks.push_back({number, brick});
-    }
-    Assignment assignment = assign(sectors, tasks, machine.ranks, weights);
-    if (assignment.slowest < best.slowest) best = std::move(assignment);
-    if (sectors.size() <= 1) break;
-  }
-  std::vector<std::vector<Task>> shares(machine.ranks);
+  // The two kinds take different amounts of assembly and storage for their work, so each is balanced by itself.
+  const Weights weights = weights_of(form, machine);
+  std::vector<std::vector<Task>> shares = balance(sectors, plain, machine.ranks, weights).shares;
+  const Assignment triangles = balance(sectors, mirrored, machine.ranks, weights);
   for (int rank = 0; rank < machine.ranks; ++rank) {
-    for (const Task& task : best.shares[rank]) {
-      sectors[task.sector].mirrored ? unfold(task, shares[rank]) : shares[rank].push_back(task);
-    }
+    // Low ranks get the costliest tasks of a kind, hence the reversal.
+    for (const Task& task : triangles.shares[machine.ranks - 1 - rank]) unfold(task, shares[rank]);
   }
   return shares;
 }

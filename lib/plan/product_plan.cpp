@@ -57,22 +57,33 @@ void ProductPlan::cut(Size panel_limit) {
   StepShapes shapes;
   for (int rank = 0; rank < machine_.ranks; ++rank) {
     for (const Task& share : shares_[rank]) add_tasks(share, panel_limit, tasks_[rank]);
-    int round = 0;
-    Size filled = 0;
-    for (PanelTask& task : tasks_[rank]) {
+    Size results = 0;
+    for (const PanelTask& task : tasks_[rank]) {
       make_room_for(task, step_shapes(task, shapes));
-      const Size size = outbox_size(task);
-      if (filled > 0 && filled + size > 2 * panel_limit) std::tie(round, filled) = std::pair(round + 1, 0);
-      task.round = round;
-      filled += size;
-      outbox_ = std::max(outbox_, filled);
+      results += outbox_size(task);
     }
-    rounds_ = std::max(rounds_, round + 1);
+    rounds_ = std::max(rounds_, static_cast<int>(ceil_div(results, 4 * panel_limit)));
   }
+  for (std::vector<PanelTask>& tasks : tasks_) deal_into_rounds(tasks);
   if (definition_ && !form_.sectors.empty()) {
     workspace_.block = definition_->largest_block();
     workspace_.factor = definition_->largest_factor();
     workspace_.fetched_factors = machine_.has_nodes() ? 2 * workspace_.factor : 0;
+  }
+}
+
+/// Ranks wait for each other after each round, so every rank gives each round the same share of its work.
+void ProductPlan::deal_into_rounds(std::vector<PanelTask>& tasks) {
+  const auto work = [&](const Task& task) { return form_.sectors[task.sector].multiply_adds(task.brick) + 1; };
+  double total = 0;
+  for (const Task& task : tasks) total += work(task);
+  double done = 0;
+  std::vector<Size> filled(rounds_);
+  for (PanelTask& task : tasks) {
+    task.round = std::min(rounds_ - 1, static_cast<int>((done + work(task) / 2) / total * rounds_));
+    done += work(task);
+    filled[task.round] += outbox_size(task);
+    outbox_ = std::max(outbox_, filled[task.round]);
   }
 }
 

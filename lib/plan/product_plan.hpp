@@ -48,6 +48,7 @@ class ProductPlan {
   [[nodiscard]] Size outbox() const { return outbox_; }
 
  private:
+  void deal_into_rounds(std::vector<PanelTask>& tasks);
   void add_tasks(const Task& share, Size panel_limit, std::vector<PanelTask>& tasks) const;
   /// By sector, depth and step depth: one step of each size. Thousands of tasks share the same few.
   using StepShapes = std::map<std::tuple<int, Range, Size>, std::vector<Range>>;

@@ -98,6 +98,26 @@ StagePlan::StagePlan(const Stage& stage, const Machine& machine, Distributions& 
     cut(limit);
     if (fixed_bytes() <= for_panels) break;
   }
+  if (machine.has_nodes()) plan_replicas(stage.held, distributions);
+}
+
+void StagePlan::plan_replicas(const std::vector<Tensor>& held, Distributions& distributions) {
+  std::map<Tensor, int> readers;
+  for (const ProgramPlan& plan : programs_) {
+    for (const Line& line : plan.program.lines()) {
+      if (!std::holds_alternative<ProductLine>(line.operation)) continue;
+      const std::vector<Tensor> read = line.read();
+      for (const Tensor& tensor : std::set(read.begin(), read.end())) ++readers[tensor];
+    }
+  }
+  Size wanted = 0;
+  for (const Tensor& tensor : held) {
+    if (readers[tensor] < 2) continue;
+    replicated_.push_back(tensor);
+    wanted += distributions.of(tensor.shape()).largest_part() * width(tensor.precision()) * (machine_.ranks - 1);
+  }
+  // Never so much that a node's memory stops falling with the number of nodes.
+  replica_bytes_ = std::min({wanted, (machine_.bytes_per_rank - fixed_bytes()) / 8, fixed_bytes()});
 }
 
 void StagePlan::cut(Size panel_limit) {

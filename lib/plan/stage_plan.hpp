@@ -45,22 +45,30 @@ class StagePlan {
   /// As many as the memory that is left allows.
   [[nodiscard]] KeptPanels kept_panels(int rank) const;
 
+  /// The held tensors of which a rank may keep other nodes' blocks.
+  [[nodiscard]] const std::vector<Tensor>& replicated() const { return replicated_; }
+
   // Bytes on each rank.
+  [[nodiscard]] Size replica_bytes() const { return replica_bytes_; }
   [[nodiscard]] Size scratch_bytes() const { return scratch_bytes_; }
   [[nodiscard]] Size outbox_bytes() const { return outbox_bytes_; }
   [[nodiscard]] Size workspace_bytes() const { return workspace_bytes_; }
   /// All but the kept panels.
-  [[nodiscard]] Size fixed_bytes() const { return held_bytes_ + scratch_bytes_ + outbox_bytes_ + workspace_bytes_; }
+  [[nodiscard]] Size fixed_bytes() const {
+    return held_bytes_ + scratch_bytes_ + outbox_bytes_ + workspace_bytes_ + replica_bytes_;
+  }
   [[nodiscard]] Size floor_bytes() const { return floor_bytes_; }
 
  private:
   void cut(Size panel_limit);
+  void plan_replicas(const std::vector<Tensor>& held, Distributions& distributions);
 
   Machine machine_;
   bool mixed_;
   std::vector<ProgramPlan> programs_;
   Size held_bytes_ = 0, scratch_bytes_ = 0, outbox_bytes_ = 0, workspace_bytes_ = 0;
-  Size least_workspace_bytes_ = 0, floor_bytes_ = 0;
+  std::vector<Tensor> replicated_;
+  Size replica_bytes_ = 0, least_workspace_bytes_ = 0, floor_bytes_ = 0;
 };
 
 }  // namespace torcc

@@ -1,22 +1,28 @@
 #pragma once
 
-#include "store/store.hpp"
+#include "store/replicas.hpp"
 
 namespace torcc {
 
-/// Brings numbers within reach: those on this node in place, others by a get into a buffer.
+/// Brings numbers within reach: those on this node in place, others by a get into a buffer or a replica.
 class Fetcher {
  public:
   /// Adds the bytes that it gets to `remote_bytes`.
-  Fetcher(std::span<std::byte> buffer, double& remote_bytes) : buffer_(buffer), remote_bytes_(&remote_bytes) {}
+  Fetcher(const Store& store, Replicas* replicas, std::span<std::byte> buffer, double& remote_bytes)
+      : store_(&store), replicas_(replicas), buffer_(buffer), remote_bytes_(&remote_bytes) {}
 
   /// The numbers are there after `wait`, and stay until `clear`. A location is fetched once.
   Reals fetch(const Location& location, Size count);
-  void wait() { requests_.wait(); }
+  Reals fetch(const Tensor& tensor, const Block& stored);
+  void wait();
   void clear();
   [[nodiscard]] Size free_bytes() const { return std::ssize(buffer_) - used_; }
 
  private:
+  void get(const Location& location, Size count, Reals into, Requests& requests);
+
+  const Store* store_;
+  Replicas* replicas_;
   std::span<std::byte> buffer_;
   double* remote_bytes_;
   Size used_ = 0;
