@@ -11,7 +11,7 @@ import psutil
 import pytest
 
 from molecules import NITROGEN, WATER
-from program import launch, start, write_job
+from program import EXECUTABLE, launch, start, write_job
 
 MIB = 1 << 20
 
@@ -129,3 +129,12 @@ def test_a_plan_keeps_the_results_of_a_finished_run(case, tmp_path):
     finished = launch(job).expect_status(0)
     assert launch(job, command="plan").expect_status(0).results == finished.results
     assert (tmp_path / "job.plan.json").exists()
+
+
+def test_memory_refused_to_one_rank_ends_the_whole_job(tmp_path):
+    job = write_job(tmp_path, write_model(tmp_path / "h.h5", 4, 200, 20), checkpoint="off", precision="double")
+    starved = (":", "-n", 1, "prlimit", f"--data={700 * MIB}", EXECUTABLE, "run", job.name)
+    outcome = launch(job, *starved, ranks=1, separate_nodes=True, limit=60)
+    assert outcome.status != 0
+    assert outcome.extras["status"] == "failed"
+    assert "rank 1: the system refused memory" in outcome.message
