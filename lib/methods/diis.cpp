@@ -44,7 +44,7 @@ void Diis::advance(Engine& engine, const Amplitudes& amplitudes, const Amplitude
 }
 
 void Diis::drop_oldest() {
-  std::ranges::rotate(entries_, entries_.begin() + 1);
+  std::rotate(entries_.begin(), entries_.begin() + 1, entries_.end());
   --used_;
   if (!overlaps_.empty()) overlaps_.erase(overlaps_.begin());
   for (std::vector<double>& row : overlaps_) row.erase(row.begin());

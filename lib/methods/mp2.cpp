@@ -1,5 +1,9 @@
 #include "methods/mp2.hpp"
 
+#include <cmath>
+
+#include "core/error.hpp"
+
 namespace torcc {
 
 Mp2::Mp2(const Hamiltonian& hamiltonian, const Amplitudes& amplitudes) {
@@ -17,7 +21,16 @@ Mp2::Mp2(const Hamiltonian& hamiltonian, const Amplitudes& amplitudes) {
 
 CorrelationEnergy Mp2::solve(Engine& engine) const {
   engine.run(stage_.programs[0], Precision::fp64);
-  return energy_->value();
+  const CorrelationEnergy energy = energy_->value();
+  // Far beyond any molecule's, and what a gap of rounding error gives.
+  constexpr double absurd = 1e5;
+  if (!(std::abs(energy.total()) < absurd)) {
+    fail(Status::bad_input,
+         "the MP2 energy is {:g} Eh: occupied and virtual orbitals have equal energies, so this determinant cannot be "
+         "the reference; check its occupation and multiplicity",
+         energy.total());
+  }
+  return energy;
 }
 
 }  // namespace torcc

@@ -26,6 +26,7 @@ class Equations : Letters {
     hole_ladder();
     coulomb_terms();
     closed_shell ? closed_shell_rings() : spin_orbital_rings();
+    if (!closed_shell) antisymmetrize();
   }
 
  private:
@@ -124,6 +125,14 @@ class Equations : Letters {
     eq(A(i,a,k,c))   = D(Q,k,i) * D(Q,a,c);
     eq(A(i,a,k,c))  += T(i,a,l,d) * Lo();
     eq(R2(i,a,j,b)) -= P(i,j) * P(a,b) * (A(i,a,k,c) * T(k,c,j,b));
+  }
+
+  /// Blocks on the diagonal are antisymmetric only up to rounding, and the steps can amplify the rest.
+  void antisymmetrize() const {
+    const Tensor S("S", T.shape());
+
+    eq(S(i,a,j,b))  = P(i,j) * (0.5 * R2(i,a,j,b));
+    eq(R2(i,a,j,b)) = P(a,b) * (0.5 * S(i,a,j,b));
   }
   // clang-format on
 };

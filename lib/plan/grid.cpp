@@ -111,6 +111,7 @@ struct Assignment {
 Assignment assign(const std::vector<Sector>& sectors, const std::vector<Task>& tasks, int ranks,
                   const Weights& weights) {
   std::vector<std::pair<double, Task>> costed;
+  costed.reserve(tasks.size());
   for (const Task& task : tasks) costed.emplace_back(cost(sectors[task.sector], task.brick, weights), task);
   if (sectors.size() > 1) std::ranges::stable_sort(costed, {}, [](const auto& task) { return -task.first; });
   std::priority_queue<std::pair<double, int>, std::vector<std::pair<double, int>>, std::greater<>> loads;

@@ -29,7 +29,7 @@ class BothTexts : public testing::TestWithParam<int> {
     dense.randomize(closed.fock, random, 0.02);
     Dense raw = dense;
     dense.fill(closed.fock, [&](const Extents& x) {
-      const double level = (x[0] < closed.spaces.occupied.size() ? -1.0 : 0.5) + 0.03 * static_cast<double>(x[0]);
+      const double level = (x[0] < closed.spaces.occupied.size() ? -9.0 : -7.5) + 0.03 * static_cast<double>(x[0]);
       return x[0] == x[1] ? level : raw.at(closed.fock, {std::min(x[0], x[1]), std::max(x[0], x[1])});
     });
     dense.fill(open.factors, [&](const Extents& x) {
@@ -155,6 +155,21 @@ TEST_P(BothTexts, SettingsChangeThePathAndNotTheEnergy) {
   const Solution shifted = solve(closed, closed_amplitudes, settings);
   EXPECT_GT(shifted.history.size(), plain.history.size());
   EXPECT_NEAR(shifted.ccsd.total(), plain.ccsd.total(), 1e-11);
+}
+
+// Blocks on the diagonal have room for a part that is not antisymmetric. Where virtual levels are negative, as in
+// cations and here, each step would multiply its rounding errors.
+TEST_P(BothTexts, SpinOrbitalsConvergeWithoutDiis) {
+  CcsdSettings settings = tight;
+  settings.diis_size = 0;
+  settings.amplitude_tolerance = 1e-14;
+  EXPECT_NEAR(solve(open, open_amplitudes, settings).ccsd.total(),
+              solve(closed, closed_amplitudes, settings).ccsd.total(), 1e-10);
+}
+
+TEST_P(BothTexts, Mp2RefusesAVanishingGap) {
+  std::ranges::fill(closed.levels.values(), 0.5);
+  EXPECT_THROW(solve(closed, closed_amplitudes, tight), Error);
 }
 
 }  // namespace
