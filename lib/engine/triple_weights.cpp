@@ -80,11 +80,7 @@ std::vector<double> Weights::of(const Cell& cell) const {
 Weights::Census Weights::census(const World& world) const {
   const Grid& grid = form_.grid();
   Census census{std::vector<double>(bin_count)};
-  struct Task {
-    double weight = -1;
-    Size number = -1;
-    auto operator<=>(const Task&) const = default;
-  } heaviest;
+  std::array<double, 2> heaviest{-1, -1};  // Its weight and its number.
   for (Size tiles = world.rank(); tiles < std::ssize(grid.tile_triples()); tiles += world.size()) {
     for (Size chunks = 0; chunks < std::ssize(grid.chunk_triples()); ++chunks) {
       const Cell cell = grid.cell(tiles, chunks);
@@ -92,13 +88,13 @@ Weights::Census Weights::census(const World& world) const {
       Size number = cell.tasks.begin;
       for (const double weight : of(cell)) {
         census.counts[bin_of(weight)] += 1;
-        heaviest = std::max(heaviest, {weight, number++});
+        heaviest = std::max(heaviest, {weight, static_cast<double>(number++)});
       }
     }
   }
   world.sum(census.counts);
   for (int bin = 0; bin < bin_count; ++bin) census.total_weight += census.counts[bin] * weight_of(bin);
-  census.heaviest = std::ranges::max(world.gather(std::vector{heaviest})).number;
+  census.heaviest = static_cast<Size>(std::ranges::max(world.gather(std::vector{heaviest}))[1]);
   return census;
 }
 

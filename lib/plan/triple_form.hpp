@@ -44,7 +44,7 @@ struct PanelName {
   int operand = 0;
   Pair tiles{}, chunks{};
   Order order = scalars;
-  auto operator<=>(const PanelName&) const = default;
+  auto operator<=>(const PanelName&) const = default;  // NOLINT(modernize-use-nullptr): a false alarm
 };
 
 /// The rows of a panel.
