@@ -127,7 +127,7 @@ def test_a_newer_format_is_an_error(case, tmp_path):
 
 def test_the_path_is_tried_at_start_up(case, tmp_path):
     outcome = launch(write_job(tmp_path, case(WATER).path, checkpoint="absent/x.h5"), ranks=2)
-    assert "stages" not in outcome.expect_status(2, "absent/x.h5").extras or not outcome.extras["stages"]
+    assert outcome.expect_status(2, "absent/x.h5").extras["stages"] == []
 
 
 def test_a_link_leads_to_the_checkpoint(case, tmp_path):
