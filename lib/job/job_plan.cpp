@@ -141,6 +141,7 @@ JobPlanner::JobPlanner(const Settings& settings, const IntegralsHeader& header, 
   const Size for_tensors = spare - std::min(spare / 65 + 1, blas_buffer_bytes(spare));
   machine_.bytes_per_rank =
       std::min(for_tensors, resources_.shared_memory.value_or(INT64_MAX) / resources_.ranks_per_node);
+  machine_.unshared_bytes = for_tensors - machine_.bytes_per_rank;
 }
 
 Size JobPlanner::node_bytes(Size rank_bytes) const {

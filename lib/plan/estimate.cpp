@@ -127,7 +127,7 @@ StageEstimate estimate(const Stage& stage, const Machine& machine) {
     kept_elements += static_cast<double>(kept.kept_elements);
   }
   // A rank outside the sample may keep more.
-  const Size spare = std::max<Size>(machine.bytes_per_rank - plan.fixed_bytes(), 0);
+  const Size spare = std::max<Size>(machine.bytes_per_rank + machine.unshared_bytes - plan.fixed_bytes(), 0);
   if (visited < machine.ranks) most_kept = std::min(spare, most_kept + most_kept / 4);
   return {.fits = plan.floor_bytes() <= machine.bytes_per_rank,
           .floor_bytes = plan.floor_bytes(),

@@ -152,7 +152,7 @@ KeptPanels StagePlan::kept_panels(int rank) const {
 
   // Nearly all runs of a mixed stage are in fp32, so high parts come before any low part.
   KeptPanels kept;
-  Size spare = machine_.bytes_per_rank - fixed_bytes();
+  Size spare = machine_.bytes_per_rank + machine_.unshared_bytes - fixed_bytes();
   const auto take = [&](Size bytes) { return bytes <= spare && (spare -= bytes, true); };
   const Size first_width = width(mixed_ ? Precision::fp32 : Precision::fp64);
   for (const auto& panel : wanted) kept.wanted_elements += panel.second;

@@ -91,6 +91,7 @@ TEST(Plan, LessMemoryStoresLessAndStaysWithinIt) {
   EXPECT_GT(tight.stored_share, 0);
   EXPECT_LT(tight.stored_share, 1);
   EXPECT_GT(tight.programs[1].fp32.flops, roomy.programs[1].fp32.flops);
+  EXPECT_EQ(estimate(stage, {2, 2, bytes, plenty}).stored_share, 1) << "stored integrals need no shared memory";
   EXPECT_FALSE(estimate(stage, {2, 2, roomy.floor_bytes - 1}).fits);
 }
 
