@@ -87,8 +87,7 @@ struct TripleRun::State {
     if (fresh.total_flops > 0) fresh.remaining = {{0, tasks}};
     bool fp32_will_do = settings.mixed;
     if (settings.mixed && fresh.total_flops > 0 && world.is_root()) {
-      fp32_will_do = fp32_error(engine, form, memory.least_fp64, *weights, census) <=
-                     std::max(fp32_tolerance, settings.target_error / 100);
+      fp32_will_do = fp32_error(engine, form, memory.least_fp64, *weights, census) <= fp32_tolerance;
     }
     world.broadcast_value(fp32_will_do);
     fresh.precision = fp32_will_do ? Precision::fp32 : Precision::fp64;

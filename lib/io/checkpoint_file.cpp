@@ -6,6 +6,7 @@
 #include <bit>
 #include <iterator>
 #include <numeric>
+#include <random>
 #include <sstream>
 
 #include "io/durable.hpp"
@@ -135,18 +136,30 @@ Checksum stored_checksum(const hdf5::Dataset& vector, const std::vector<Size>& o
 
 }  // namespace
 
-std::filesystem::path temporary_path(const std::filesystem::path& path) { return path.string() + ".partial"; }
+std::filesystem::path temporary_path(const std::filesystem::path& path) {
+  return fmt::format("{}.{:08x}.partial", path.string(), std::random_device()());
+}
+
+void remove_temporaries(const std::filesystem::path& path) {
+  std::error_code ignored;
+  for (const auto& entry :
+       std::filesystem::directory_iterator(std::filesystem::absolute(path).parent_path(), ignored)) {
+    const std::filesystem::path& file = entry.path();
+    if (file.extension() == ".partial" && file.stem().stem() == path.filename()) std::filesystem::remove(file, ignored);
+  }
+}
 
 std::vector<Checksum> write(const World& world, const std::filesystem::path& path, const Contents& contents,
                             const std::function<void(const PutRecords&)>& fill,
                             const std::function<void()>& before_rename) {
-  const std::filesystem::path temporary = temporary_path(path);
+  std::string name = temporary_path(path);
+  world.broadcast(name);
+  const std::filesystem::path temporary = name;
   const auto discard = [&] {
     std::error_code ignored;
     if (world.is_root()) std::filesystem::remove(temporary, ignored);
   };
   try {
-    discard();  // A killed job may have left one, and a job that has lost the checkpoint may still have it open.
     world.agree([&] {
       if (world.is_root()) lay_out(temporary, contents);
     });

@@ -44,7 +44,10 @@ using PutRecords = std::function<void(int vector, Range records, std::span<const
 std::vector<Checksum> write(const World& world, const std::filesystem::path& path, const Contents& contents,
                             const std::function<void(const PutRecords&)>& fill,
                             const std::function<void()>& before_rename);
+/// A new name at each call: another NFS client may still resolve a used one to the file that it was renamed to.
 std::filesystem::path temporary_path(const std::filesystem::path& path);
+/// Those that killed jobs have left.
+void remove_temporaries(const std::filesystem::path& path);
 
 /// What a file says that it is.
 struct Label {

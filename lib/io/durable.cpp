@@ -3,9 +3,12 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cstring>
+#include <vector>
 
 #include "core/error.hpp"
+#include "core/size.hpp"
 
 namespace torcc {
 namespace {
@@ -20,6 +23,20 @@ int sync(const std::filesystem::path& path) {
 }
 
 }  // namespace
+
+void require_readable(const std::filesystem::path& path, int parts, int part) {
+  const int file = open(path.c_str(), O_RDONLY | O_CLOEXEC);
+  const Size bytes = file < 0 ? -1 : lseek(file, 0, SEEK_END);
+  int error = bytes < 0 ? errno : 0;
+  std::vector<char> buffer(Size{1} << 20);
+  const Range mine = share(std::max<Size>(bytes, 0), parts, part);
+  for (Size offset = mine.begin; error == 0 && offset < mine.end; offset += std::ssize(buffer)) {
+    if (pread(file, buffer.data(), buffer.size(), offset) < 0) error = errno;
+  }
+  if (file >= 0) close(file);
+  if (error == 0) return;
+  fail(Status::failed, "{} cannot be read ({}); it is left as it is", path.string(), strerror(error));
+}
 
 void sync_file(const std::filesystem::path& path) {
   if (const int error = sync(path)) fail(Status::failed, "{} cannot be written ({})", path.string(), strerror(error));

@@ -82,14 +82,13 @@ void Checkpoint::claim(const std::function<void()>& while_waiting) {
     throw;
   }
   if (!world_.is_root()) return;
-  std::error_code absent;
-  for (const fs::path& file : {path_, triples_path(path_)}) fs::remove(checkpoint::temporary_path(file), absent);
+  for (const fs::path& file : {path_, triples_path(path_)}) checkpoint::remove_temporaries(file);
 }
 
 Progress Checkpoint::open(const Fingerprint& fingerprint) {
   if (!exists_on_root(world_, path_)) return {fingerprint};
   if (!has_format(world_, path_, checkpoint_format)) {
-    set_aside(path_, "damaged", fmt::format("{} is damaged, or is no checkpoint", path_.string()));
+    set_aside_damaged(path_, fmt::format("{} is damaged, or is no checkpoint", path_.string()));
     return {fingerprint};
   }
   try {
@@ -99,7 +98,7 @@ Progress Checkpoint::open(const Fingerprint& fingerprint) {
   } catch (const Error& damage) {
     saved_.reset();
     const std::string why = damage.what();
-    set_aside(path_, "damaged", why.substr(0, why.find("; ")));
+    set_aside_damaged(path_, why.substr(0, why.find("; ")));
     return {fingerprint};
   }
   if (saved_->progress.fingerprint != fingerprint) {
@@ -130,7 +129,7 @@ void Checkpoint::open_triples(Progress& progress) const {
     } catch (const Error&) {  // Set aside below.
     }
   }
-  set_aside(path, "damaged", fmt::format("{}, the progress of (T), is damaged", path.string()));
+  set_aside_damaged(path, fmt::format("{}, the progress of (T), is damaged", path.string()));
 }
 
 void Checkpoint::set_aside(const fs::path& file, const char* suffix, const std::string& why) const {
@@ -142,6 +141,15 @@ void Checkpoint::set_aside(const fs::path& file, const char* suffix, const std::
     if (fs::exists(triples_path(file), error)) rename_durably(triples_path(file), triples_path(aside));
   });
   log_("Checkpoint: {}. It is kept as {}, and the work starts afresh.", why, aside);
+}
+
+void Checkpoint::set_aside_damaged(const fs::path& file, const std::string& why) const {
+  world_.agree([&] { require_readable(file, world_.size(), world_.rank()); });
+  set_aside(file, "damaged", why);
+}
+
+void Checkpoint::abandon_triples() const {
+  set_aside(triples_path(path_), "unused", "its (T) progress does not serve this precision, triples-error and seed");
 }
 
 void Checkpoint::restore(LiveAmplitudes live, Diis* diis) {
@@ -222,8 +230,7 @@ Size Checkpoint::free_bytes() const {
 
 void Checkpoint::release() const {
   if (!owner_) return;
-  std::error_code error;
-  if (owner_->holds()) fs::remove(checkpoint::temporary_path(path_), error);
+  if (owner_->holds()) checkpoint::remove_temporaries(path_);
   owner_->release();
 }
 

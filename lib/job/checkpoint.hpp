@@ -48,6 +48,9 @@ class Checkpoint {
   /// Renames it aside if it has amplitudes, so that a job with another level shift does not start where one diverged.
   void abandon_amplitudes() const;
 
+  /// Renames aside (T) progress that this job's settings cannot use.
+  void abandon_triples() const;
+
   /// Times a small write.
   [[nodiscard]] double probe_seconds_per_byte() const;
   [[nodiscard]] Size free_bytes() const;
@@ -57,6 +60,8 @@ class Checkpoint {
  private:
   void claim(const std::function<void()>& while_waiting);
   void set_aside(const std::filesystem::path& file, const char* suffix, const std::string& why) const;
+  /// Unless it is only the system that cannot read it just now.
+  void set_aside_damaged(const std::filesystem::path& file, const std::string& why) const;
   void open_triples(Progress& progress) const;
   Size write(const std::filesystem::path& file, const checkpoint::Contents& contents, const LiveAmplitudes* live);
 

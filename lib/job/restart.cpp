@@ -45,7 +45,9 @@ struct Restart::State {
   CheckpointCosts costs;
   std::optional<Checkpoint> checkpoint;
   bool unsaved = false;                ///< Whether `progress` is ahead of the checkpoint.
-  bool amplitudes_saved = true;        ///< Whether the checkpoint has the amplitudes that (T) is summed over.
+  std::optional<LiveAmplitudes> owed;  ///< Converged amplitudes whose save failed; (T) cannot be saved without them.
+  bool disk_has_amplitudes = false;
+  std::optional<double> untimed_reserve_limit;
   std::string save_failure;            ///< Of the last save.
   double reserve = 0;                  ///< Seconds kept for the save at a stop.
   std::atomic<bool> advanced = false;  ///< Whether this run has saved anything new.
@@ -61,7 +63,7 @@ struct Restart::State {
 
   template <class Write>
   bool save(const std::string& what, bool has_amplitudes, Write write);
-  void save_ccsd(LiveAmplitudes live);
+  bool save_ccsd(LiveAmplitudes live);
   void save_triples(const TripleRun& run);
   void restore(const LiveAmplitudes& live, Diis* diis);
   void require_disk_space(const Spaces& spaces, Size diis_entries) const;
@@ -126,23 +128,28 @@ bool Restart::State::save(const std::string& what, bool has_amplitudes, Write wr
 }
 
 /// Leaves out the oldest DIIS entries where time or space is short.
-void Restart::State::save_ccsd(LiveAmplitudes live) {
-  if (!checkpoint) return;
+bool Restart::State::save_ccsd(LiveAmplitudes live) {
+  if (!checkpoint) return true;
   const double left = seconds_left();
-  const Size space = checkpoint->free_bytes();
-  const auto fits = [&](Size bytes) { return bytes < space && (schedule.cost(bytes) < left || !schedule.timed()); };
+  // The next save is written beside this one, and needs the room unless this one frees it.
+  const Size space = checkpoint->free_bytes() - (disk_has_amplitudes ? 0 : saved_bytes(live.spaces, 0));
+  const auto fits = [&](Size bytes) { return bytes < space && schedule.cost(bytes) < left; };
   while (!live.diis.empty() && !fits(saved_bytes(live.spaces, std::ssize(live.diis))))
     live.diis.erase(live.diis.begin());
   const std::string what = progress.ccsd ? "converged CCSD" : fmt::format("iteration {}", progress.history.size());
   const auto write = [&] { return checkpoint->save(progress, &live); };
-  amplitudes_saved = save(what, true, write);
-  if (amplitudes_saved || live.diis.empty()) return;
-  live.diis.clear();  // A quota does not show in the free space.
-  amplitudes_saved = save(what + " without its DIIS space", true, write);
+  bool saved = save(what, true, write);
+  if (!saved && !live.diis.empty()) {
+    live.diis.clear();  // A quota does not show in the free space.
+    saved = save(what + " without its DIIS space", true, write);
+  }
+  disk_has_amplitudes = disk_has_amplitudes || saved;
+  return saved;
 }
 
 void Restart::State::save_triples(const TripleRun& run) {
-  if (!checkpoint || !amplitudes_saved) return;
+  if (!checkpoint || (owed && !save_ccsd(*owed))) return;
+  owed.reset();
   save(fmt::format("(T) at {:.1f}%", 100 * run.status().fraction), false,
        [&] { return checkpoint->save_triples(progress); });
 }
@@ -154,11 +161,12 @@ void Restart::State::restore(const LiveAmplitudes& live, Diis* diis) {
 }
 
 void Restart::State::require_disk_space(const Spaces& spaces, Size diis_entries) const {
-  const Size space = checkpoint->free_bytes(), least = saved_bytes(spaces, 0);
-  const Size ample = (progress.history.empty() ? 2 : 1) * saved_bytes(spaces, diis_entries);
+  const Size space = checkpoint->free_bytes(), least = 2 * saved_bytes(spaces, 0);
+  const Size ample = (disk_has_amplitudes ? 1 : 2) * saved_bytes(spaces, diis_entries);
   if (space < least && progress.history.empty()) {
     fail(Status::does_not_fit,
-         "the disk of checkpoint {} has {} free, but the amplitudes need {}; free {} for whole checkpoints, or set "
+         "the disk of checkpoint {} has {} free, but two sets of amplitudes need {}; free {} for whole checkpoints, or "
+         "set "
          "checkpoint to another disk or to off",
          checkpoint->path().string(), format_bytes(space), format_bytes(least), format_bytes(ample));
   }
@@ -171,7 +179,9 @@ void Restart::State::require_disk_space(const Spaces& spaces, Size diis_entries)
 void Restart::State::keep_time_for(Size bytes) {
   reserve = checkpoint ? save_margin * schedule.cost(bytes) : 0;
   // Better to try with too little time than to refuse on a mere supposition.
-  if (!schedule.timed()) reserve = std::min(reserve, std::max(0.0, seconds_left() / 2));
+  if (schedule.timed()) return;
+  if (!untimed_reserve_limit) untimed_reserve_limit = std::max(0.0, seconds_left() / 2);
+  reserve = std::min(reserve, *untimed_reserve_limit);
 }
 
 /// The first step measures how far the guess is from the solution.
@@ -220,7 +230,8 @@ void Restart::State::iterate(LiveAmplitudes live, Ccsd& ccsd, bool guessed,
     if (!unsaved || judge(ccsd.history(), settings.ccsd) != Verdict::iterating) continue;
 
     const Size bytes = saved_bytes(live.spaces, std::ssize(live.diis));
-    const bool needs_timing = !schedule.timed() && save_failure.empty() && schedule.cost(bytes) > 10;
+    const bool needs_timing =
+        !schedule.timed() && save_failure.empty() && schedule.cost(bytes) > std::min(10.0, seconds_left() / 10);
     if (needs_timing || schedule.is_due(now(), next_seconds, bytes, saved_bytes(live.spaces, 0))) save_ccsd(live);
   }
 }
@@ -268,6 +279,7 @@ void Restart::open(const Fingerprint& fingerprint) {
   state.costs.read_seconds += state.world.max(watch.seconds());
   if (!state.progress.mp2) return;
   const std::size_t iterations = state.progress.history.size();
+  state.disk_has_amplitudes = iterations > 0;
   state.log("Checkpoint: resuming from {}, which has the orbitals, MP2{}{}", state.checkpoint->path().string(),
             iterations > 0 ? fmt::format(", {} CCSD iterations", iterations) : "",
             state.progress.triples.empty() ? "" : ", progress in (T)");
@@ -310,7 +322,7 @@ Verdict Restart::solve_ccsd(Engine& engine, const Hamiltonian& hamiltonian, cons
   if (verdict == Verdict::converged) {
     progress.ccsd = {ccsd.energy(engine), diagnose(engine, live.spaces, amplitudes)};
     state.unsaved = true;
-    state.save_ccsd(live);
+    if (!state.save_ccsd(live)) state.owed.emplace(LiveAmplitudes{engine, live.spaces, amplitudes});
   } else if (verdict == Verdict::diverged) {
     if (state.checkpoint) state.checkpoint->abandon_amplitudes();
   } else if (state.unsaved) {
@@ -329,6 +341,7 @@ void Restart::read_amplitudes(Engine& engine, const Hamiltonian& hamiltonian, co
 
 void Restart::solve_triples(TripleRun& run, const std::function<void()>& after_slice) {
   State& state = *state_;
+  if (!state.progress.triples.empty() && run.status().resumed_fraction == 0) state.checkpoint->abandon_triples();
   const Stopwatch watch;
   while (!run.status().finished) {
     state.keep_time_for(0);

@@ -226,6 +226,24 @@ def test_a_disk_too_small_for_the_amplitudes_is_refused_before_ccsd(case, tmp_pa
     assert "ccsd_iterations" not in launch(job).expect_status(4, "disk", "free").properties
 
 
+def test_the_first_save_leaves_room_for_the_next(case, tmp_path, small_disk):
+    integrals = case(WATER_DIMER).path
+    launch(write_job(tmp_path, integrals, "weighed")).expect_status(0)
+    fill(small_disk, leaving=int(5.4 * (tmp_path / "weighed.chk.h5").stat().st_size))
+    job = write_job(tmp_path, integrals, checkpoint=small_disk / "job.chk.h5", checkpoint_interval="1h")
+    launch(job, "--max-iterations", 8).expect_status(3)
+    assert "saved converged CCSD" in launch(job).expect_status(0).output
+
+
+def test_triples_progress_that_cannot_be_used_is_kept(case, tmp_path):
+    job = write_job(tmp_path, case(WATER).path, method="ccsd(t)")
+    launch(job).expect_status(0)
+    in_fp32 = (tmp_path / "job.chk.h5.triples").read_bytes()
+    outcome = launch(job, "--precision", "double").expect_energies(case(WATER).energies())
+    assert outcome.extras["resumed_triples_fraction"] == 0
+    assert kept(tmp_path, in_fp32)
+
+
 def test_a_stop_that_cannot_be_saved_is_a_failure(case, tmp_path, small_disk):
     job = write_job(tmp_path, case(WATER_DIMER).path, checkpoint=small_disk / "job.chk.h5", **ENDLESS)
     launch(job, "--max-iterations", 1).expect_status(3)
