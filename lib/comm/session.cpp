@@ -20,10 +20,10 @@ MpiSession::MpiSession() {
   progress_ = std::thread([this, idle]() mutable {
     while (!ending_) {
       // Each probe moves only a few fragments of a large get.
-      for (int found = 0, probes = 0; probes < 16; ++probes) {
+      for (int found = 0, probes = 0; probes < 32; ++probes) {
         MPI_Iprobe(MPI_ANY_SOURCE, MPI_ANY_TAG, idle, &found, MPI_STATUS_IGNORE);
       }
-      std::this_thread::sleep_for(std::chrono::microseconds(400));
+      std::this_thread::sleep_for(std::chrono::milliseconds(1));
     }
     MPI_Comm_free(&idle);
   });
