@@ -22,22 +22,17 @@ constexpr std::array<DiisChoice, 4> diis_choices{{{8, 1}, {6, 1.04}, {4, 1.15}, 
 
 constexpr double share_of_gemm_rate = 0.7, network_bytes_per_second = 10e9;
 
-void add(Work& total, const Work& more) {
-  total.flops += more.flops;
-  total.remote_bytes += more.remote_bytes;
-}
-
 Work iteration_work(const PlannedStage& stage, Precision precision) {
   Work work;
   for (const ProgramEstimate& program : stage.programs) {
-    if (program.name != "integrals") add(work, precision == Precision::fp32 ? program.fp32 : program.fp64);
+    if (program.name != "integrals") work += precision == Precision::fp32 ? program.fp32 : program.fp64;
   }
   return work;
 }
 
 Work first_runs(const PlannedStage& stage) {
   Work work;
-  for (const ProgramEstimate& program : stage.programs) add(work, program.first_run);
+  for (const ProgramEstimate& program : stage.programs) work += program.first_run;
   return work;
 }
 
@@ -81,7 +76,7 @@ Size JobPlan::floor_bytes() const { return std::ranges::max(stages, {}, &Planned
 
 Work JobPlan::work() const {
   Work total;
-  for (const PlannedStage& stage : stages) add(total, stage.work);
+  for (const PlannedStage& stage : stages) total += stage.work;
   return total;
 }
 
@@ -94,10 +89,10 @@ double JobPlan::seconds() const {
 Work ccsd_work(const PlannedStage& stage, std::span<const Precision> iterations, int extra_energies) {
   if (iterations.empty()) return {};
   Work work = first_runs(stage);
-  for (const Precision precision : iterations.subspan(1)) add(work, iteration_work(stage, precision));
+  for (const Precision precision : iterations.subspan(1)) work += iteration_work(stage, precision);
   const auto energy = std::ranges::find(stage.programs, "energy", &ProgramEstimate::name);
   TORCC_ASSERT(energy != stage.programs.end());
-  for (int count = 0; count < extra_energies; ++count) add(work, energy->fp64);
+  for (int count = 0; count < extra_energies; ++count) work += energy->fp64;
   return work;
 }
 
@@ -171,7 +166,7 @@ JobPlan JobPlanner::plan_loading() const {
     all.fits = all.fits && one.fits;
     all.bytes = std::max(all.bytes, one.bytes);
     all.floor_bytes = std::max(all.floor_bytes, one.floor_bytes);
-    add(all.work, one.work);
+    all.work += one.work;
     all.seconds += one.seconds;
   }
   return {{all}};

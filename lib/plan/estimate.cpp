@@ -10,12 +10,6 @@ namespace {
 
 constexpr double real_bytes = width(Precision::fp64);
 
-Work& operator+=(Work& total, const Work& more) {
-  total.flops += more.flops;
-  total.remote_bytes += more.remote_bytes;
-  return total;
-}
-
 /// The work of assembling one panel of a defined operand.
 Work assembly_work(const ProductPlan& product, const PanelKey& panel, double remote_share) {
   const Sector& sector = product.form().sectors[panel.sector];

@@ -9,6 +9,12 @@ namespace torcc {
 struct Work {
   double flops = 0;
   double remote_bytes = 0;  ///< Between nodes; an estimate.
+
+  Work& operator+=(const Work& more) {
+    flops += more.flops;
+    remote_bytes += more.remote_bytes;
+    return *this;
+  }
 };
 
 struct ProgramEstimate {
