@@ -1,0 +1,77 @@
+#pragma once
+
+#include <memory>
+
+#include "core/buffer.hpp"
+#include "kernel/gemm.hpp"
+#include "kernel/move.hpp"
+
+namespace torcc {
+
+struct Machine;
+class Program;
+struct Stage;
+class Store;
+class Tensor;
+
+/// values[r, c] /= rows[r] + columns[c].
+struct Division {
+  Reals values;
+  std::vector<double> rows, columns;
+};
+
+/// The dot of `count` numbers at `left` with the block that `right` fills in the workspace.
+struct BlockDot {
+  Reals left;
+  Size count = 0;
+  MoveList right;
+};
+
+/// Does the arithmetic of programs: this class on the rank's threads, a derived one on a device.
+///
+/// Operands are given by host address. A device may hold back what it writes to the store's blocks in memory, until
+/// `publish` or `show`. All other host memory is read, and written, by the time a call returns.
+class Processor {
+ public:
+  Processor() = default;
+  Processor(const Processor&) = delete;
+  Processor& operator=(const Processor&) = delete;
+  virtual ~Processor() = default;
+
+  virtual void apply(std::span<const MoveList> lists);
+  virtual void gemm(Size m, Size n, Size k, double alpha, MatrixView a, MatrixView b, double beta, MatrixView c);
+  virtual void divide(std::span<const Division> divisions);
+  virtual std::vector<double> dots(std::span<const BlockDot> dots);
+  virtual void split(double* values, float* high, float* low, Size count);
+  virtual void join(const float* high, const float* low, double* values, Size count);
+
+  // Memory that is only ever handed back to the processor, and which the host must not touch.
+
+  /// Stands in for a place in the workspace.
+  virtual std::byte* panel_memory(std::byte* in_workspace) { return in_workspace; }
+  /// Stands in for the buffer of a stage's kept panels.
+  virtual std::byte* kept_memory(const Buffer& buffer) { return buffer.data(); }
+
+  // Where the host and the processor meet.
+
+  /// Before the store enters `next`.
+  virtual void leave(const Stage& /*next*/) {}
+  /// Once a stage has its workspace.
+  virtual void enter(const Buffer& /*workspace*/) {}
+  virtual void begin(const Program& /*program*/, std::size_t /*line*/) {}
+  /// After each line.
+  virtual void end() {}
+  /// Before a barrier, after which other ranks may read what this one has written.
+  virtual void publish() {}
+  /// Before the host reads a tensor. Any thread may call it.
+  virtual void show(const Tensor& /*tensor*/) {}
+  /// Before the host writes to a tensor.
+  virtual void surrender(const Tensor& /*tensor*/) {}
+  /// After a barrier, before which other ranks may have written to any tensor.
+  virtual void refresh() {}
+};
+
+/// The processor that `machine` asks for.
+std::unique_ptr<Processor> make_processor(const Machine& machine, const Store& store);
+
+}  // namespace torcc
