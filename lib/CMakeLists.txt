@@ -6,7 +6,7 @@ function(torcc_layer name)
   target_link_libraries(torcc_${name} ${ARGN})
 endfunction()
 
-foreach(layer core kernel comm tensor plan store engine io methods orbitals job)
+foreach(layer core kernel device topology comm tensor plan store engine io methods orbitals job)
   if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${layer}/CMakeLists.txt)
     add_subdirectory(${layer})
   endif()

@@ -9,6 +9,7 @@ namespace torcc {
 enum class Precision { fp32, fp64 };
 
 constexpr Size width(Precision precision) { return precision == Precision::fp32 ? 4 : 8; }
+inline constexpr Size real_bytes = width(Precision::fp64);
 
 /// A pointer to real numbers whose precision is known only at run time.
 struct Reals {

@@ -9,8 +9,6 @@
 namespace torcc {
 namespace {
 
-constexpr Size real_bytes = width(Precision::fp64);
-
 /// A sum, seen from the blocks of another term.
 class Summands {
  public:

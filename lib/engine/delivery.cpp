@@ -1,56 +1,12 @@
 #include "engine/delivery.hpp"
 
 namespace torcc {
-namespace {
-
-Size parcel_size(const Sector& sector, Size row, Size column) {
-  return sector.result_size({single(row), single(column)});
-}
-
-/// Calls `visit` with each needed piece of a brick.
-template <class Visit>
-void for_each_piece(const Sector& sector, Range rows, Range columns, const Visit& visit) {
-  for (Size row = rows.begin; row < rows.end; ++row) {
-    for (Size column = columns.begin; column < columns.end; ++column) {
-      if (sector.needed(row, column)) visit(row, column);
-    }
-  }
-}
-
-}  // namespace
 
 bool covers(const Term& term, const Block& block) {
   for (std::size_t mode = 0; mode < term.indices.size(); ++mode) {
     if (!term.indices[mode].space.contains(block[mode])) return false;
   }
   return true;
-}
-
-Routes::Routes(const ProductPlan& plan, const Distribution& result, int rank, int ranks)
-    : outgoing(plan.tasks(rank).size()), incoming(plan.rounds()) {
-  for (int sender = 0; sender < ranks; ++sender) {
-    std::vector<Size> filled(plan.rounds());
-    for (std::size_t number = 0; number < plan.tasks(sender).size(); ++number) {
-      const PanelTask& task = plan.tasks(sender)[number];
-      const Sector& sector = plan.form().sectors[task.sector];
-      for_each_piece(sector, task.brick.rows, task.brick.columns, [&](Size row, Size column) {
-        bool leaves = false;
-        bool comes_here = false;
-        for (const MatrixTerm& term : plan.form().result.terms[0]) {
-          const Block block = term.block(sector.rows.group(row), sector.columns.group(column));
-          const int owner = result.shape().is_stored(block) ? result.place(block).owner : sender;
-          leaves = leaves || owner != sender;
-          comes_here = comes_here || (owner != sender && owner == rank);
-        }
-        if (!leaves) return;
-        const Parcel parcel{sender, task.sector, row, column, filled[task.round]};
-        filled[task.round] += parcel_size(sector, row, column);
-        any = true;
-        if (sender == rank) outgoing[number].push_back(parcel);
-        if (comes_here) incoming[task.round].push_back(parcel);
-      });
-    }
-  }
 }
 
 void Delivery::add_piece(const Panel& product, Size row, Size column) {

@@ -4,22 +4,9 @@
 
 #include "engine/context.hpp"
 #include "engine/panel.hpp"
+#include "plan/routes.hpp"
 
 namespace torcc {
-
-/// The pieces of a product that go through outboxes, as far as they concern one rank.
-struct Routes {
-  struct Parcel {
-    int rank = 0, sector = 0;
-    Size row = 0, column = 0;
-    Size offset = 0;  ///< Elements into that rank's outbox.
-  };
-  std::vector<std::vector<Parcel>> outgoing;  ///< By task.
-  std::vector<std::vector<Parcel>> incoming;  ///< By round, in the order in which they are added.
-  bool any = false;                           ///< On any rank.
-
-  Routes(const ProductPlan& plan, const Distribution& result, int rank, int ranks);
-};
 
 /// Adds pieces of a product to this rank's blocks of the result, always in the same order.
 class Delivery {

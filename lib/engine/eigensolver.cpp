@@ -23,7 +23,6 @@ namespace torcc {
 namespace {
 
 constexpr Size largest_block = 64;
-constexpr Size real_bytes = sizeof(double);
 
 int blas_integer(Size value) {
   TORCC_ASSERT(value <= INT_MAX);

@@ -3,8 +3,6 @@
 namespace torcc {
 namespace {
 
-constexpr Size real_bytes = width(Precision::fp64);
-
 /// Appends one term's share of a piece. The first overwrites the piece, after zeroing what it leaves out.
 void pack_term(const Panel& panel, int part, Size row, Size column, const MatrixTerm& term,
                const Panel::BlockView& block, bool& is_fresh, MoveList& moves) {

@@ -1,5 +1,7 @@
 #include "engine/product.hpp"
 
+#include "engine/multiply.hpp"
+
 namespace torcc {
 namespace {
 
@@ -73,8 +75,12 @@ class ProductRun {
       if (context_.stopping()) return false;
       apply(packing);
       if (n + 1 < steps.size()) packing = request(steps[n + 1], &step);
-      multiply(step);
-      if (step.is_last) delivery_.send(*step.sector, result_panel(step), routes_.outgoing[step.task]);
+      const Sector& sector = *step.sector;
+      const Panel right = assembler_ ? defined_panel(step) : right_panel(form_, sector, step.brick, right_);
+      const Panel result = result_panel(form_, sector, step.brick, result_);
+      multiply(context_, sector, step.brick, left_panel(form_, sector, step.brick, left_), right, result,
+               !step.is_first);
+      if (step.is_last) delivery_.send(sector, result, routes_.outgoing[step.task]);
     }
     return true;
   }
@@ -86,65 +92,20 @@ class ProductRun {
     std::vector<MoveList> packing;
     fetcher_.clear();
     if (!same_depth || before->brick.rows != step.brick.rows) {
-      plan_packing(left_panel(step), form_.left.terms, false, fetcher_, packing);
+      plan_packing(left_panel(form_, *step.sector, step.brick, left_), form_.left.terms, false, fetcher_, packing);
     }
     if (!assembler_ && (!same_depth || before->brick.columns != step.brick.columns)) {
-      plan_packing(right_panel(step), form_.right.terms, form_.triangular, fetcher_, packing);
+      plan_packing(right_panel(form_, *step.sector, step.brick, right_), form_.right.terms, form_.triangular, fetcher_,
+                   packing);
     }
     return packing;
-  }
-
-  void multiply(const Step& step) {
-    const Sector& sector = *step.sector;
-    const Panel left = left_panel(step);
-    const Panel result = result_panel(step);
-    const Panel right = assembler_ ? defined_panel(step) : right_panel(step);
-    // The columns of a triangle start at different depths, so no one GEMM is the first for all of them.
-    if (step.is_first && form_.triangular) apply(std::array{MoveList{Move::contiguous({}, result_, result.size())}});
-    const double beta = step.is_first && !form_.triangular ? 0 : 1;
-    for (const auto& [rows, columns, depth] : sector.dense_bricks(step.brick)) {
-      for (int part = 0; part < result.parts(); ++part) {
-        const Parity parity = sector.parities[part];
-        const Size m = sector.rows.size(rows, parity);
-        const Size n = sector.columns.size(columns, parity);
-        const Size k = sector.depth.size(depth, parity);
-        gemm(m, n, k, 1, left.matrix(part, rows.begin, depth.begin), right.matrix(part, depth.begin, columns.begin),
-             beta, result.matrix(part, rows.begin, columns.begin));
-        context_.counters.flops += 2 * static_cast<double>(m * n) * static_cast<double>(k);
-      }
-    }
   }
 
   Panel defined_panel(const Step& step) {
     const PanelKey key = plan_.key(tasks()[step.task].sector, step.brick);
     const Panel stored =
-        kept_.get(key, right_panel({.sector = step.sector, .brick = {{}, key.columns, key.depth}}), *assembler_);
+        kept_.get(key, right_panel(form_, *step.sector, {{}, key.columns, key.depth}, right_), *assembler_);
     return key.columns == step.brick.columns ? stored : stored.transpose();
-  }
-
-  [[nodiscard]] Panel left_panel(const Step& step) const {
-    const Sector& sector = *step.sector;
-    return {left_,
-            {&sector.rows, step.brick.rows},
-            {&sector.depth, step.brick.depth},
-            sector.parities,
-            form_.left.transposed};
-  }
-  [[nodiscard]] Panel right_panel(const Step& step) const {
-    const Sector& sector = *step.sector;
-    return {right_,
-            {&sector.depth, step.brick.depth},
-            {&sector.columns, step.brick.columns},
-            sector.parities,
-            form_.right.transposed};
-  }
-  [[nodiscard]] Panel result_panel(const Step& step) const {
-    const Sector& sector = *step.sector;
-    return {result_,
-            {&sector.rows, step.brick.rows},
-            {&sector.columns, step.brick.columns},
-            sector.parities,
-            form_.result.transposed};
   }
 
   const Context& context_;

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "core/precision.hpp"
 #include "core/units.hpp"
 #include "io/integrals.hpp"
 
@@ -12,7 +13,6 @@ namespace {
 
 constexpr double cholesky_tolerance = 1e-10;
 constexpr double negligible_error = 1e-7;
-constexpr Size real_bytes = sizeof(double);
 
 }  // namespace
 

@@ -6,14 +6,13 @@
 #include <cstring>
 
 #include "comm/window.hpp"
+#include "core/precision.hpp"
 #include "io/hamiltonian_file.hpp"
 #include "io/irreps.hpp"
 #include "io/occupation_search.hpp"
 
 namespace torcc {
 namespace {
-
-constexpr Size real_bytes = sizeof(double);
 
 FoundDeterminant choose_determinant(const ForeignHamiltonian& hamiltonian, const std::optional<OrbitalLists>& given) {
   if (!given) return find_hartree_fock(hamiltonian);

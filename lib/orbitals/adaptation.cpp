@@ -9,7 +9,6 @@ namespace {
 /// Eh. The weight that an irrep may drop in rows, and again in eigenvalues. It bounds the change of its integrals.
 constexpr double dropped_weight = 5e-11;
 constexpr Size auxiliary_tile = 128, pair_tile = 1024;
-constexpr Size real_bytes = sizeof(double);
 
 /// A space whose segments run through the irreps, once or once for each spin.
 struct IrrepSpace {

@@ -8,8 +8,6 @@
 namespace torcc {
 namespace {
 
-constexpr double real_bytes = width(Precision::fp64);
-
 /// The work of assembling one panel of a defined operand.
 Work assembly_work(const ProductPlan& product, const PanelKey& panel, double remote_share) {
   const Sector& sector = product.form().sectors[panel.sector];

@@ -68,7 +68,7 @@ void ProductPlan::cut(Size panel_limit) {
   if (definition_ && !form_.sectors.empty()) {
     workspace_.block = definition_->largest_block();
     workspace_.factor = definition_->largest_factor();
-    workspace_.fetched_factors = machine_.has_nodes() ? 2 * workspace_.factor : 0;
+    workspace_.fetched_factors = machine_.fetches() ? 2 * workspace_.factor : 0;
   }
 }
 
@@ -138,12 +138,12 @@ void ProductPlan::make_room_for(const PanelTask& task, const std::vector<Range>&
   for (const Range depth : depths) {
     raise(workspace_.left, sector.panel_size(sector.rows, rows, sector.depth, depth));
     raise(workspace_.right, sector.panel_size(sector.depth, depth, sector.columns, columns));
-    if (!machine_.has_nodes()) continue;
+    if (!machine_.fetches()) continue;
     const Size deep = sector.depth.size(depth);
     const Size right = definition_ ? 0 : fetched(form_.right, sector.columns, columns, deep, depth.size());
     raise(workspace_.fetched, padded(fetched(form_.left, sector.rows, rows, deep, depth.size()) + right));
   }
-  if (machine_.has_nodes()) raise(workspace_.fetched, outbox_size(task));
+  if (machine_.fetches()) raise(workspace_.fetched, outbox_size(task));
 }
 
 Size ProductPlan::outbox_size(const Task& task) const {

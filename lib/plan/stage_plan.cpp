@@ -9,7 +9,6 @@
 namespace torcc {
 namespace {
 
-constexpr Size real_bytes = width(Precision::fp64);
 constexpr Size smallest_panel = Size{1} << 14, largest_panel = Size{1} << 22;
 
 struct Lifetime {

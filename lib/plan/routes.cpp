@@ -1,0 +1,39 @@
+#include "plan/routes.hpp"
+
+#include <algorithm>
+
+namespace torcc {
+
+std::vector<Consignment> consignments(const ProductPlan& plan, const Distribution& result, int sender) {
+  std::vector<Consignment> all;
+  std::vector<Size> filled(plan.rounds());
+  for (std::size_t number = 0; number < plan.tasks(sender).size(); ++number) {
+    const PanelTask& task = plan.tasks(sender)[number];
+    const Sector& sector = plan.form().sectors[task.sector];
+    for_each_piece(sector, task.brick.rows, task.brick.columns, [&](Size row, Size column) {
+      std::vector<int> receivers;
+      for (const MatrixTerm& term : plan.form().result.terms[0]) {
+        const Block block = term.block(sector.rows.group(row), sector.columns.group(column));
+        const int owner = result.shape().is_stored(block) ? result.place(block).owner : sender;
+        if (owner != sender && std::ranges::count(receivers, owner) == 0) receivers.push_back(owner);
+      }
+      if (receivers.empty()) return;
+      all.push_back({{sender, task.sector, row, column, filled[task.round]}, number, std::move(receivers)});
+      filled[task.round] += parcel_size(sector, row, column);
+    });
+  }
+  return all;
+}
+
+Routes::Routes(const ProductPlan& plan, const Distribution& result, int rank, int ranks)
+    : outgoing(plan.tasks(rank).size()), incoming(plan.rounds()) {
+  for (int sender = 0; sender < ranks; ++sender) {
+    for (const auto& [parcel, task, receivers] : consignments(plan, result, sender)) {
+      any = true;
+      if (sender == rank) outgoing[task].push_back(parcel);
+      if (std::ranges::count(receivers, rank) > 0) incoming[plan.tasks(sender)[task].round].push_back(parcel);
+    }
+  }
+}
+
+}  // namespace torcc

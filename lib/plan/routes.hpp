@@ -1,0 +1,44 @@
+#pragma once
+
+#include "plan/distribution.hpp"
+#include "plan/product_plan.hpp"
+
+namespace torcc {
+
+/// The pieces of a product that go through outboxes, as far as they concern one rank.
+struct Routes {
+  struct Parcel {
+    int rank = 0, sector = 0;
+    Size row = 0, column = 0;
+    Size offset = 0;  ///< Elements into that rank's outbox.
+  };
+  std::vector<std::vector<Parcel>> outgoing;  ///< By task.
+  std::vector<std::vector<Parcel>> incoming;  ///< By round, in the order in which they are added.
+  bool any = false;                           ///< On any rank.
+
+  Routes(const ProductPlan& plan, const Distribution& result, int rank, int ranks);
+};
+
+/// A parcel, the number of the task that makes it, and the other ranks that pull it.
+struct Consignment {
+  Routes::Parcel parcel;
+  std::size_t task = 0;
+  std::vector<int> receivers;
+};
+std::vector<Consignment> consignments(const ProductPlan& plan, const Distribution& result, int sender);
+
+inline Size parcel_size(const Sector& sector, Size row, Size column) {
+  return sector.result_size({single(row), single(column)});
+}
+
+/// Calls `visit` with each needed piece of a brick.
+template <class Visit>
+void for_each_piece(const Sector& sector, Range rows, Range columns, const Visit& visit) {
+  for (Size row = rows.begin; row < rows.end; ++row) {
+    for (Size column = columns.begin; column < columns.end; ++column) {
+      if (sector.needed(row, column)) visit(row, column);
+    }
+  }
+}
+
+}  // namespace torcc
