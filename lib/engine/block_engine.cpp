@@ -14,6 +14,7 @@ struct BlockEngine::State {
   Machine machine;
   std::function<bool()> should_stop;
   Store store{world};
+  std::unique_ptr<Processor> processor = make_processor(machine, store);
 
   std::optional<StagePlan> plan;
   std::map<const ProductPlan*, Routes> routes;
@@ -44,6 +45,7 @@ struct BlockEngine::State {
 BlockEngine::BlockEngine(const World& world, const Machine& machine, std::function<bool()> should_stop)
     : state_(new State{world, machine, std::move(should_stop)}) {
   // The plan must expect gets wherever there are any, even if the nodes are unequal.
+  state_->machine.device_bytes = -static_cast<Size>(world.max(-static_cast<double>(machine.device_bytes)));
   state_->machine.ranks = world.size();
   state_->machine.ranks_per_node = world.most_ranks_on_a_node();
   state_->machine.bytes_per_rank = -static_cast<Size>(world.max(-static_cast<double>(machine.bytes_per_rank)));
@@ -53,6 +55,7 @@ BlockEngine::~BlockEngine() = default;
 
 void BlockEngine::enter(const Stage& stage) {
   State& state = *state_;
+  state.processor->leave(stage);
   state.kept = {};
   state.replicas = {};
   state.workspace = {};
@@ -61,7 +64,8 @@ void BlockEngine::enter(const Stage& stage) {
   state.store.enter(stage, plan);
   state.replicas = Replicas(plan.replicated(), plan.replica_bytes());
   state.workspace = Buffer(plan.workspace_bytes());
-  state.kept = KeptOperands(plan.kept_panels(state.world.rank()));
+  state.processor->enter(state.workspace);
+  state.kept = KeptOperands(plan.kept_panels(state.world.rank()), *state.processor);
 }
 
 void BlockEngine::run(const Program& program, Precision precision) {
@@ -69,18 +73,17 @@ void BlockEngine::run(const Program& program, Precision precision) {
   const auto found = std::ranges::find(state.plan->programs(), program, &ProgramPlan::program);
   const ProgramPlan* plan = found != state.plan->programs().end() ? &*found : nullptr;
   if (plan != nullptr) state.store.place_intermediates(*plan, precision);
-  const Context context{state.world,
-                        state.store,
-                        state.replicas,
-                        precision,
-                        {state.workspace.data(), static_cast<std::size_t>(state.workspace.bytes())},
-                        state.counters,
-                        program.interruptible() ? state.should_stop : nullptr};
+  const Context context{state.world,    state.store,
+                        state.replicas, *state.processor,
+                        precision,      {state.workspace.data(), static_cast<std::size_t>(state.workspace.bytes())},
+                        state.counters, program.interruptible() ? state.should_stop : nullptr};
   for (std::size_t number = 0; number < program.lines().size(); ++number) {
     const Line& line = program.lines()[number];
     const Counters before = state.counters;
     const Stopwatch stopwatch;
+    state.processor->begin(program, number);
     state.run(context, line, plan != nullptr && plan->products[number] ? &*plan->products[number] : nullptr);
+    state.processor->end();
     if (const auto written = line.written()) state.replicas.mark_stale(written->tensor);
     const double seconds = stopwatch.seconds();
     LineProfile& entry = state.entry(program.name(), plan != nullptr ? line.text() : "");
@@ -93,19 +96,23 @@ void BlockEngine::run(const Program& program, Precision precision) {
 }
 
 void BlockEngine::read(const Tensor& tensor, const Box& box, std::span<double> values) {
+  state_->processor->show(tensor);
   read_box(state_->store, tensor, box, values);
 }
 
 void BlockEngine::write(const Tensor& tensor, const Box& box, std::span<const double> values) {
+  state_->processor->surrender(tensor);
   write_box(state_->store, tensor, box, values);
 }
 
 void BlockEngine::synchronize() {
   Window::synchronize(state_->world);
   state_->replicas.mark_all_stale();
+  state_->processor->refresh();
 }
 
 std::vector<Element> BlockEngine::largest(const Tensor& tensor, int count) {
+  state_->processor->show(tensor);
   return largest_elements(state_->world, state_->store, tensor, count);
 }
 

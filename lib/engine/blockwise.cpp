@@ -1,10 +1,6 @@
 #include "engine/blockwise.hpp"
 
-#include <algorithm>
-#include <numeric>
-
 #include "engine/delivery.hpp"
-#include "kernel/loops.hpp"
 
 namespace torcc {
 namespace {
@@ -97,19 +93,13 @@ std::vector<double> level_sums(const Term& term, const Block& block, Range modes
 
 void divide(const Context& context, const SumLine& line, const std::vector<Block>& blocks) {
   const Size order = std::ssize(line.result.indices);
-#pragma omp parallel for schedule(dynamic)
-  for (std::size_t n = 0; n < blocks.size(); ++n) {  // NOLINT(modernize-loop-convert)
-    divide_by_sums(context.store.locate(line.result.tensor, blocks[n]).address(),
-                   level_sums(line.result, blocks[n], {0, order / 2}, *line.denominator, line.denominator->constant),
-                   level_sums(line.result, blocks[n], {order / 2, order}, *line.denominator, 0));
+  std::vector<Division> divisions;
+  for (const Block& block : blocks) {
+    divisions.push_back({context.store.locate(line.result.tensor, block).address(),
+                         level_sums(line.result, block, {0, order / 2}, *line.denominator, line.denominator->constant),
+                         level_sums(line.result, block, {order / 2, order}, *line.denominator, 0)});
   }
-}
-
-/// Whether the moves only copy one block, which can then be used where it is.
-bool is_plain_copy(const MoveList& moves) {
-  return moves.size() == 1 && moves[0].from.bytes != nullptr &&
-         std::ranges::all_of(moves[0].dimensions,
-                             [](const auto& d) { return d.size == 1 || d.from_stride == d.to_stride; });
+  context.processor.divide(divisions);
 }
 
 }  // namespace
@@ -129,7 +119,7 @@ void run_sum(const Context& context, const SumLine& line, bool accumulates) {
       lists.push_back(summands.moves(block, to, accumulates, fetcher));
     }
     fetcher.wait();
-    apply(lists);
+    context.processor.apply(lists);
     fetcher.clear();
     if (line.denominator) divide(context, line, blocks);
   }
@@ -151,20 +141,14 @@ void run_dot(const Context& context, const DotLine& line, bool accumulates) {
       unclaimed = unclaimed.subspan(sum_bytes(block));
     }
     Fetcher fetcher = context.fetcher(unclaimed);
-    std::vector<MoveList> lists;
-    for (std::size_t n = 0; n < blocks.size(); ++n)
-      lists.push_back(summands.moves(blocks[n], rights[n], false, fetcher));
-    fetcher.wait();
-    std::vector<double> parts(blocks.size());
-#pragma omp parallel for schedule(dynamic)
+    std::vector<BlockDot> dots;
     for (std::size_t n = 0; n < blocks.size(); ++n) {
-      const bool in_place = is_plain_copy(lists[n]);
-      for (std::size_t move = 0; !in_place && move < lists[n].size(); ++move) apply(lists[n][move]);
-      const Reals left = context.store.locate(line.left.tensor, blocks[n]).address();
-      parts[n] = shape.multiplicity(blocks[n]) * (in_place ? lists[n][0].factor : 1) *
-                 dot(left, in_place ? lists[n][0].from : rights[n], shape.volume(blocks[n]));
+      dots.push_back({context.store.locate(line.left.tensor, blocks[n]).address(), shape.volume(blocks[n]),
+                      summands.moves(blocks[n], rights[n], false, fetcher)});
     }
-    total = std::accumulate(parts.begin(), parts.end(), total);
+    fetcher.wait();
+    const std::vector<double> parts = context.processor.dots(dots);
+    for (std::size_t n = 0; n < blocks.size(); ++n) total += shape.multiplicity(blocks[n]) * parts[n];
   }
   context.synchronize();
   line.result.value() = (accumulates ? line.result.value() : 0) + line.left.coefficient * context.world.sum(total);

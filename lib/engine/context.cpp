@@ -5,6 +5,7 @@
 namespace torcc {
 
 void Context::synchronize(bool abandoned) const {
+  processor.publish();
   const Stopwatch waiting;
   const bool stopped = Window::synchronize(world, abandoned || stopping());
   counters.waiting_seconds += waiting.seconds();

@@ -2,6 +2,7 @@
 
 #include <functional>
 
+#include "engine/processor.hpp"
 #include "store/fetcher.hpp"
 
 namespace torcc {
@@ -16,6 +17,7 @@ struct Context {
   const World& world;
   const Store& store;
   Replicas& replicas;
+  Processor& processor;
   Precision precision;
   std::span<std::byte> workspace;
   Counters& counters;

@@ -30,7 +30,7 @@ void Delivery::flush() {
   std::vector<MoveList> lists;
   for (auto& [block, moves] : pending_) lists.push_back(std::move(moves));
   pending_.clear();
-  apply(lists);
+  context_.processor.apply(lists);
 }
 
 void Delivery::send(const Sector& sector, const Panel& product, std::span<const Routes::Parcel> parcels) {
@@ -45,7 +45,7 @@ void Delivery::send(const Sector& sector, const Panel& product, std::span<const 
     for (int part = 0; part < product.parts(); ++part)
       moves.push_back(piece.copy(part, parcel.row, parcel.column, &product));
   }
-  apply(copies);
+  context_.processor.apply(copies);
 }
 
 void Delivery::receive(std::span<const Routes::Parcel> parcels, Fetcher& fetcher) {

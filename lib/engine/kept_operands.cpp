@@ -1,18 +1,6 @@
 #include "engine/kept_operands.hpp"
 
-#include "kernel/loops.hpp"
-
 namespace torcc {
-namespace {
-
-template <class Loop>
-void on_threads(Size count, const Loop& loop) {
-  constexpr Size chunk = Size{1} << 16;
-#pragma omp parallel for
-  for (Size begin = 0; begin < count; begin += chunk) loop(begin, std::min(chunk, count - begin));
-}
-
-}  // namespace
 
 Panel KeptOperands::get(const PanelKey& key, const Panel& spare, Assembler& assembler) {
   const Precision wanted = spare.data().precision;
@@ -23,7 +11,7 @@ Panel KeptOperands::get(const PanelKey& key, const Panel& spare, Assembler& asse
   }
   const auto [keeping, offset] = found->second;
   const bool is_new = filled_.insert(key).second;
-  const Panel kept = spare.at({memory_.data() + offset, keeping == Keeping::fp64 ? Precision::fp64 : Precision::fp32});
+  const Panel kept = spare.at({memory_ + offset, keeping == Keeping::fp64 ? Precision::fp64 : Precision::fp32});
   if (keeping != Keeping::split) {
     TORCC_ASSERT(kept.data().precision == wanted);
     if (is_new) assembler.fill(kept);
@@ -35,9 +23,9 @@ Panel KeptOperands::get(const PanelKey& key, const Panel& spare, Assembler& asse
   float* low = high + kept.size();
   if (is_new) {
     assembler.fill(spare.at(values));
-    on_threads(kept.size(), [&](Size n, Size count) { split(values + n, high + n, low + n, count); });
+    processor_->split(values, high, low, kept.size());
   } else if (wanted == Precision::fp64) {
-    on_threads(kept.size(), [&](Size n, Size count) { join(high + n, low + n, values + n, count); });
+    processor_->join(high, low, values, kept.size());
   }
   return wanted == Precision::fp32 ? kept : spare;
 }

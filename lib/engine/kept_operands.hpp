@@ -11,7 +11,8 @@ namespace torcc {
 class KeptOperands {
  public:
   KeptOperands() = default;
-  explicit KeptOperands(KeptPanels plan) : plan_(std::move(plan)), memory_(plan_.bytes) {}
+  KeptOperands(KeptPanels plan, Processor& processor)
+      : plan_(std::move(plan)), processor_(&processor), buffer_(plan_.bytes), memory_(processor.kept_memory(buffer_)) {}
 
   /// The panel with the layout and precision of `spare`: from the store, or else made in `spare`'s memory, which must
   /// be large enough for fp64.
@@ -19,7 +20,9 @@ class KeptOperands {
 
  private:
   KeptPanels plan_;
-  Buffer memory_;
+  Processor* processor_ = nullptr;
+  Buffer buffer_;
+  std::byte* memory_ = nullptr;
   std::set<PanelKey> filled_;
 };
 

@@ -2,8 +2,8 @@
 
 namespace torcc {
 
-void zero(const Context& /*context*/, const Panel& panel) {
-  apply(std::array{MoveList{Move::contiguous({}, panel.data(), panel.size())}});
+void zero(const Context& context, const Panel& panel) {
+  context.processor.apply(std::array{MoveList{Move::contiguous({}, panel.data(), panel.size())}});
 }
 
 void multiply(const Context& context, const Sector& sector, const Brick& brick, const Panel& left, const Panel& right,
@@ -19,8 +19,9 @@ void multiply(const Context& context, const Sector& sector, const Brick& brick, 
       const Size m = sector.rows.size(rows, parity);
       const Size n = sector.columns.size(columns, parity);
       const Size k = sector.depth.size(depth, parity);
-      gemm(m, n, k, 1, left.matrix(part, rows.begin, depth.begin), right.matrix(part, depth.begin, columns.begin),
-           adds ? 1 : 0, result.matrix(part, rows.begin, columns.begin));
+      context.processor.gemm(m, n, k, 1, left.matrix(part, rows.begin, depth.begin),
+                             right.matrix(part, depth.begin, columns.begin), adds ? 1 : 0,
+                             result.matrix(part, rows.begin, columns.begin));
       context.counters.flops += 2 * static_cast<double>(m * n) * static_cast<double>(k);
     }
   }

@@ -42,7 +42,7 @@ void plan_packing(const Panel& panel, const std::vector<std::vector<MatrixTerm>>
 Assembler::Assembler(const Context& context, const ProductPlan& plan, std::span<std::byte> memory)
     : context_(context),
       plan_(plan),
-      memory_(memory.data()),
+      memory_(context.processor.panel_memory(memory.data())),
       fetcher_(context.fetcher(memory.last(plan.workspace().fetched_factors * real_bytes))) {}
 
 std::pair<Panel, Panel> Assembler::panels_of(const Definition::Axes& axes, Precision precision) const {
@@ -81,14 +81,15 @@ void Assembler::fill(const Panel& panel) {
   Factors next = request(items[0], precision);
   for (std::size_t n = 0; n < items.size(); ++n) {
     fetcher_.wait();
-    apply(next.packing);
+    context_.processor.apply(next.packing);
     const Definition::Axes axes = std::move(next.axes);
     if (n + 1 < items.size()) next = request(items[n + 1], precision);
     const auto [left, right] = panels_of(axes, precision);
     const Size rows = axes.rows.size(single(0));
     const Size columns = axes.columns.size(single(0));
     const Size depth = axes.depth.size(axes.depth.groups());
-    gemm(rows, columns, depth, 1, left.matrix(0, 0, 0).transpose(), right.matrix(0, 0, 0), 0, {block, columns});
+    context_.processor.gemm(rows, columns, depth, 1, left.matrix(0, 0, 0).transpose(), right.matrix(0, 0, 0), 0,
+                            {block, columns});
     context_.counters.flops += 2 * static_cast<double>(rows * columns * depth);
     add_to(panel, items[n], block);
   }
@@ -107,7 +108,7 @@ void Assembler::add_to(const Panel& panel, const Item& item, Reals block) const 
                 lists[part]);
     }
   }
-  apply(lists);
+  context_.processor.apply(lists);
 }
 
 }  // namespace torcc

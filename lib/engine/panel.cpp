@@ -69,10 +69,12 @@ void Panel::pack(int part, Size row, Size column, const MatrixTerm& term, const 
   const MatrixView piece = matrix(part, row, column);
   const auto across =
       slabs_of(*columns_.axis, column, parity, term.skips_diagonal[1], strides[1], piece.column_stride());
+  const std::size_t first = moves.size();
   for (const Slab& down : slabs_of(*rows_.axis, row, parity, term.skips_diagonal[0], strides[0], piece.row_stride())) {
     for (const Slab& along : across) {
       Move& move = moves.emplace_back(Move{block.data + (down.from + along.from), piece.data + (down.to + along.to),
                                            down.dimensions, block.factor * term.term.coefficient, adds});
+      move.beside_previous = moves.size() > first + 1;
       std::copy_n(along.dimensions.begin(), along.order, move.dimensions.begin() + down.order);
     }
   }

@@ -22,9 +22,9 @@ class ProductRun {
         routes_(routes),
         kept_(kept),
         unclaimed_(context.workspace),
-        left_(claim(plan.workspace().left).data(), context.precision),
-        right_(claim(plan.workspace().right).data(), context.precision),
-        result_(claim(plan.workspace().result).data(), context.precision),
+        left_(context.processor.panel_memory(claim(plan.workspace().left).data()), context.precision),
+        right_(context.processor.panel_memory(claim(plan.workspace().right).data()), context.precision),
+        result_(context.processor.panel_memory(claim(plan.workspace().result).data()), context.precision),
         fetcher_(context.fetcher(claim(plan.workspace().fetched))),
         delivery_(context, line, form_) {
     const Workspace& sizes = plan.workspace();
@@ -73,7 +73,7 @@ class ProductRun {
       const Step& step = steps[n];
       fetcher_.wait();
       if (context_.stopping()) return false;
-      apply(packing);
+      context_.processor.apply(packing);
       if (n + 1 < steps.size()) packing = request(steps[n + 1], &step);
       const Sector& sector = *step.sector;
       const Panel right = assembler_ ? defined_panel(step) : right_panel(form_, sector, step.brick, right_);

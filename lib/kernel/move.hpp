@@ -18,6 +18,8 @@ struct Move {
   std::array<Dimension, 4> dimensions{};
   double factor = 1;
   bool adds = false;
+  /// Whether it writes nothing that the move before it touches, nor those that that one runs beside.
+  bool beside_previous = false;
 
   static Move contiguous(Reals from, Reals to, Size count) { return {from, to, {{{count, 1, 1}}}}; }
   [[nodiscard]] Size volume() const;

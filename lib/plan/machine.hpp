@@ -9,6 +9,7 @@
 
 namespace torcc {
 
+class Device;
 class Placement;
 
 /// How the work of a product is shared out.
@@ -34,7 +35,8 @@ struct Machine {
   int threads = 1;  ///< Of each rank.
   Backend backend = Backend::rma;
   std::optional<Disk> disk;
-  Size device_bytes = 0;  ///< Of each rank's GPU, if it uses one.
+  Size device_bytes = 0;           ///< Of each rank's GPU, if it uses one.
+  std::shared_ptr<Device> device;  ///< This rank's. Null in a plan that is not run.
   /// The ranks on a torus, if one is known.
   std::shared_ptr<const Placement> placement;
   Rates rates;
