@@ -1,1 +1,1 @@
-torcc_layer(comm PUBLIC torcc_core MPI::MPI_CXX Threads::Threads)
+torcc_layer(comm PUBLIC torcc_topology MPI::MPI_CXX Threads::Threads)

@@ -1,0 +1,1 @@
+torcc_layer(topology PUBLIC torcc_core)
