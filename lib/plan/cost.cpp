@@ -1,0 +1,58 @@
+#include "plan/cost.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+namespace torcc {
+
+double gemm_flops(Precision precision, const Machine& machine) {
+  const Rates& rates = machine.rates;
+  if (machine.device_bytes > 0) return precision == Precision::fp32 ? rates.device_flops_fp32 : rates.device_flops;
+  return machine.threads * (precision == Precision::fp32 ? rates.flops_fp32 : rates.flops);
+}
+
+double gemm_seconds(double m, double n, double k, Precision precision, const Machine& machine) {
+  const Rates& rates = machine.rates;
+  const double arithmetic = 2 * m * n * k / gemm_flops(precision, machine) + rates.gemm_call_seconds;
+  if (machine.device_bytes > 0) {
+    return arithmetic + memory_seconds(((m + n) * k + m * n) * static_cast<double>(width(precision)), machine);
+  }
+  // Each thread takes a patch of the result, as square as may be, and copies the operands of its patch.
+  const double threads = machine.threads;
+  const double down = std::clamp(std::sqrt(threads * m / std::max(n, 1.0)), 1.0, threads);
+  const bool single = precision == Precision::fp32;
+  return arithmetic + (threads > 1 ? rates.team_seconds : 0) +
+         (m / down + n * down / threads) * k * (single ? rates.operand_seconds_fp32 : rates.operand_seconds) +
+         m * n / threads * (single ? rates.result_seconds_fp32 : rates.result_seconds);
+}
+
+double memory_seconds(double bytes, const Machine& machine) {
+  if (machine.device_bytes > 0) return bytes / machine.rates.device_bytes_per_second;
+  return bytes / (machine.rates.memory_bytes_per_second * machine.threads);
+}
+
+double move_seconds(double elements, Precision precision, const Machine& machine) {
+  const double in_cache = machine.device_bytes > 0 ? 0 : elements * machine.rates.run_seconds / machine.threads;
+  return in_cache + memory_seconds(elements * static_cast<double>(width(precision)), machine);
+}
+
+double network_seconds(double bytes, double messages, const Machine& machine, int links) {
+  const Rates& rates = machine.rates;
+  if (messages == 0) return 0;
+  return rates.link_latency + messages * rates.message_seconds +
+         bytes * machine.ranks_per_node / (links * rates.link_bytes_per_second);
+}
+
+double disk_seconds(double read_bytes, double written_bytes, double requests, const Machine& machine) {
+  const Rates& rates = machine.rates;
+  return requests * rates.disk_request_seconds +
+         machine.ranks_per_node *
+             (read_bytes / rates.disk_read_bytes_per_second + written_bytes / rates.disk_write_bytes_per_second);
+}
+
+double barrier_seconds(const Machine& machine) {
+  const double doublings_of_nodes = std::log2(std::max(1.0, 1.0 * machine.ranks / machine.ranks_per_node));
+  return std::log2(machine.ranks) * machine.rates.barrier_seconds + doublings_of_nodes * machine.rates.link_latency;
+}
+
+}  // namespace torcc
