@@ -23,8 +23,7 @@ struct BlockEngine::State {
   Buffer workspace;
 
   Counters counters;
-  std::vector<LineProfile> profile;  ///< This rank's.
-  double seconds = 0;
+  Profile profile;  ///< This rank's.
 
   void run(const Context& context, const Line& line, const ProductPlan* product) {
     if (const auto* sum = std::get_if<SumLine>(&line.operation)) return run_sum(context, *sum, line.accumulates);
@@ -33,12 +32,6 @@ struct BlockEngine::State {
     const Distribution& result = store.distribution(line.written()->tensor);
     run_product(context, line, *product,
                 routes.try_emplace(product, *product, result, world.rank(), world.size()).first->second, kept);
-  }
-
-  LineProfile& entry(const std::string& program, const std::string& text) {
-    const auto is_it = [&](const LineProfile& line) { return line.program == program && line.text == text; };
-    const auto found = std::ranges::find_if(profile, is_it);
-    return found != profile.end() ? *found : profile.emplace_back(LineProfile{program, text});
   }
 };
 
@@ -85,13 +78,9 @@ void BlockEngine::run(const Program& program, Precision precision) {
     state.run(context, line, plan != nullptr && plan->products[number] ? &*plan->products[number] : nullptr);
     state.processor->end();
     if (const auto written = line.written()) state.replicas.mark_stale(written->tensor);
-    const double seconds = stopwatch.seconds();
-    LineProfile& entry = state.entry(program.name(), plan != nullptr ? line.text() : "");
+    const std::string text = plan != nullptr ? line.text() : "";
+    LineProfile& entry = state.profile.record(program.name(), text, stopwatch.seconds(), before, state.counters);
     entry.runs += plan != nullptr || number == 0 ? 1 : 0;
-    entry.seconds += seconds;
-    entry.flops += state.counters.flops - before.flops;
-    entry.remote_bytes += state.counters.remote_bytes - before.remote_bytes;
-    state.seconds += seconds;
   }
 }
 
@@ -119,14 +108,7 @@ std::vector<Element> BlockEngine::largest(const Tensor& tensor, int count) {
 double BlockEngine::flops() { return state_->world.sum(state_->counters.flops); }
 
 Profile BlockEngine::profile() const {
-  const World& world = state_->world;
-  Profile profile{state_->profile, world.gather(std::vector{state_->seconds - state_->counters.waiting_seconds})};
-  for (LineProfile& line : profile.lines) {
-    line.seconds = world.max(line.seconds);
-    line.flops = world.sum(line.flops);
-    line.remote_bytes = world.sum(line.remote_bytes);
-  }
-  return profile;
+  return state_->profile.over_ranks(state_->world, state_->counters.waiting_seconds);
 }
 
 }  // namespace torcc

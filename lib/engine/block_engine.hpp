@@ -4,26 +4,11 @@
 #include <memory>
 
 #include "comm/world.hpp"
+#include "engine/profile.hpp"
 #include "plan/machine.hpp"
 #include "tensor/engine.hpp"
 
 namespace torcc {
-
-/// What one equation line has cost so far, in all its runs.
-struct LineProfile {
-  std::string program, text;
-  Size runs = 0;
-  double seconds = 0;       ///< On the slowest rank, waiting included.
-  double flops = 0;         ///< Over all ranks.
-  double remote_bytes = 0;  ///< Over all ranks.
-};
-
-struct Profile {
-  /// Programs recorded outside the stage have one entry each, with no text.
-  std::vector<LineProfile> lines;
-  /// For each rank, the time in programs less the time that it waited for others.
-  std::vector<double> busy_seconds;
-};
 
 /// The engine that spreads blocks over all ranks, pulls operands with one-sided MPI and multiplies with local BLAS.
 /// Destroying it is collective.

@@ -3,14 +3,10 @@
 #include <functional>
 
 #include "engine/processor.hpp"
+#include "engine/profile.hpp"
 #include "store/fetcher.hpp"
 
 namespace torcc {
-
-/// What this rank has spent.
-struct Counters {
-  double flops = 0, remote_bytes = 0, waiting_seconds = 0;
-};
 
 /// What the lines of a running program share.
 struct Context {
@@ -26,6 +22,10 @@ struct Context {
 
   [[nodiscard]] Fetcher fetcher(std::span<std::byte> buffer) const {
     return {store, &replicas, buffer, counters.remote_bytes};
+  }
+  void apply(std::span<const MoveList> lists) const {
+    counters.count(lists);
+    processor.apply(lists);
   }
   [[nodiscard]] bool stopping() const { return should_stop && should_stop(); }
   /// Makes all ranks' writes visible. Throws on all of them if any is stopping, or has left work undone.

@@ -3,7 +3,7 @@
 namespace torcc {
 
 void zero(const Context& context, const Panel& panel) {
-  context.processor.apply(std::array{MoveList{Move::contiguous({}, panel.data(), panel.size())}});
+  context.apply(std::array{MoveList{Move::contiguous({}, panel.data(), panel.size())}});
 }
 
 void multiply(const Context& context, const Sector& sector, const Brick& brick, const Panel& left, const Panel& right,

@@ -81,7 +81,7 @@ void Assembler::fill(const Panel& panel) {
   Factors next = request(items[0], precision);
   for (std::size_t n = 0; n < items.size(); ++n) {
     fetcher_.wait();
-    context_.processor.apply(next.packing);
+    context_.apply(next.packing);
     const Definition::Axes axes = std::move(next.axes);
     if (n + 1 < items.size()) next = request(items[n + 1], precision);
     const auto [left, right] = panels_of(axes, precision);
@@ -108,7 +108,7 @@ void Assembler::add_to(const Panel& panel, const Item& item, Reals block) const 
                 lists[part]);
     }
   }
-  context_.processor.apply(lists);
+  context_.apply(lists);
 }
 
 }  // namespace torcc

@@ -5,6 +5,7 @@
 #include <string>
 
 #include "core/size.hpp"
+#include "kernel/reduction_model.hpp"
 #include "plan/rates.hpp"
 
 namespace torcc {
@@ -34,6 +35,7 @@ struct Machine {
   Size unshared_bytes = 0;
   int threads = 1;  ///< Of each rank.
   Backend backend = Backend::rma;
+  std::optional<Technique> reduction;  ///< Among threads, if the model is not to choose.
   std::optional<Disk> disk;
   Size device_bytes = 0;           ///< Of each rank's GPU, if it uses one.
   std::shared_ptr<Device> device;  ///< This rank's. Null in a plan that is not run.

@@ -49,6 +49,15 @@ ProductPlan::ProductPlan(const ProductLine& line, const Machine& machine)
   if (form_.right.tensor().definition() != nullptr) definition_.emplace(form_.right.tensor());
 }
 
+ProductPlan ProductPlan::in_shares_of(int workers) const {
+  ProductPlan plan = *this;
+  plan.shares_ = {{}};
+  for (const std::vector<Task>& share : spread(form_, {.ranks = workers, .ranks_per_node = workers})) {
+    plan.shares_[0].insert(plan.shares_[0].end(), share.begin(), share.end());
+  }
+  return plan;
+}
+
 void ProductPlan::cut(Size panel_limit) {
   tasks_.assign(machine_.ranks, {});
   workspace_ = {};

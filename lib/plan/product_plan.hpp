@@ -19,6 +19,7 @@ struct Workspace {
 };
 
 class ProductPlan;
+struct ThreadPlan;
 
 /// Names the right operand of a step. A panel and its mirror image have one name.
 struct PanelKey {
@@ -35,6 +36,11 @@ class ProductPlan {
   ProductPlan(const ProductLine& line, const Machine& machine);
   /// Cuts the shares into tasks whose operand panels have about `panel_limit` elements.
   void cut(Size panel_limit);
+  /// For a plan of one rank: the same, yet to be cut, but in the shares that so many ranks of a node would get.
+  [[nodiscard]] ProductPlan in_shares_of(int workers) const;
+
+  /// Set if the rank's threads take whole tasks, rather than a part of every step.
+  std::shared_ptr<const ThreadPlan> threads;
 
   [[nodiscard]] const ProductForm& form() const { return form_; }
   /// Of the right operand, if that is a defined tensor.

@@ -93,6 +93,8 @@ struct Stage {
   bool mixed = false;
   /// What the caller allocates for itself on each rank meanwhile.
   Size own_bytes = 0;
+  /// Held tensors that the stage only reads, and of which each node gets a whole copy on entry.
+  std::vector<Tensor> gathered;
 };
 
 }  // namespace torcc

@@ -1,0 +1,81 @@
+#include "engine/task_runner.hpp"
+
+#include "engine/multiply.hpp"
+
+namespace torcc {
+
+TaskRunner::TaskRunner(const Context& context, const ProductPlan& plan, KeptOperands& kept)
+    : context_(context),
+      plan_(plan),
+      form_(plan.form()),
+      kept_(kept),
+      unclaimed_(context.workspace),
+      left_(context.processor.panel_memory(claim(plan.workspace().left).data()), context.precision),
+      right_(context.processor.panel_memory(claim(plan.workspace().right).data()), context.precision),
+      result_(context.processor.panel_memory(claim(plan.workspace().result).data()), context.precision),
+      fetcher_(context.fetcher(claim(plan.workspace().fetched))) {
+  const Workspace& sizes = plan.workspace();
+  if (plan.definition())
+    assembler_.emplace(context, plan, claim(sizes.block + 2 * sizes.factor + sizes.fetched_factors));
+}
+
+std::span<std::byte> TaskRunner::claim(Size elements) {
+  const std::span<std::byte> part = unclaimed_.first(elements * real_bytes);
+  unclaimed_ = unclaimed_.subspan(part.size());
+  return part;
+}
+
+bool TaskRunner::run(std::span<const PanelTask> tasks,
+                     const std::function<void(const PanelTask&, const Panel&)>& deliver) {
+  std::vector<Step> steps;
+  for (const PanelTask& task : tasks) {
+    for (const Brick& brick : plan_.steps(task)) steps.push_back({&task, brick});
+  }
+  std::vector<MoveList> packing;
+  if (!steps.empty()) packing = request(steps[0]);
+  for (std::size_t n = 0; n < steps.size(); ++n) {
+    const auto& [task, brick] = steps[n];
+    fetcher_.wait();
+    if (context_.stopping()) return false;
+    context_.apply(packing);
+    if (n + 1 < steps.size()) packing = request(steps[n + 1]);
+    const Sector& sector = form_.sectors[task->sector];
+    const Panel result = result_panel(form_, sector, brick, result_);
+    multiply(context_, sector, brick, left_panel(form_, sector, brick, left_), right_operand(steps[n]), result,
+             brick.depth.begin != task->brick.depth.begin);
+    if (brick.depth.end == task->brick.depth.end) deliver(*task, result);
+  }
+  return true;
+}
+
+/// Starts pulling a step's blocks, but for a panel that the step before has already packed.
+std::vector<MoveList> TaskRunner::request(const Step& step) {
+  const Step before = std::exchange(requested_, step);
+  const bool same_depth =
+      before.task != nullptr && before.task->sector == step.task->sector && before.brick.depth == step.brick.depth;
+  const Sector& sector = form_.sectors[step.task->sector];
+  std::vector<MoveList> packing;
+  fetcher_.clear();
+  if (!same_depth || before.brick.rows != step.brick.rows) {
+    plan_packing(left_panel(form_, sector, step.brick, left_), form_.left.terms, false, fetcher_, packing);
+  }
+  if (!assembler_ && (!same_depth || before.brick.columns != step.brick.columns)) {
+    plan_packing(right_panel(form_, sector, step.brick, right_), form_.right.terms, form_.triangular, fetcher_,
+                 packing);
+  }
+  return packing;
+}
+
+Panel TaskRunner::right_operand(const Step& step) {
+  if (!assembler_) return right_panel(form_, form_.sectors[step.task->sector], step.brick, right_);
+  const PanelKey key = plan_.key(step.task->sector, step.brick);
+  const Panel stored = defined_panel(key);
+  return key.columns == step.brick.columns ? stored : stored.transpose();
+}
+
+Panel TaskRunner::defined_panel(const PanelKey& key) {
+  const Panel spare = right_panel(form_, form_.sectors[key.sector], {{}, key.columns, key.depth}, right_);
+  return kept_.get(key, spare, *assembler_);
+}
+
+}  // namespace torcc

@@ -1,0 +1,40 @@
+#pragma once
+
+#include "engine/kept_operands.hpp"
+
+namespace torcc {
+
+/// Packs and multiplies tasks of a product in the context's workspace. Each step's blocks are pulled while the step
+/// before is multiplied.
+class TaskRunner {
+ public:
+  TaskRunner(const Context& context, const ProductPlan& plan, KeptOperands& kept);
+
+  /// Hands each task's result to `deliver`. False if it was told to stop.
+  bool run(std::span<const PanelTask> tasks, const std::function<void(const PanelTask&, const Panel&)>& deliver);
+  /// A panel of the defined operand, as it is stored.
+  Panel defined_panel(const PanelKey& key);
+  /// Free between runs.
+  Fetcher& fetcher() { return fetcher_; }
+
+ private:
+  struct Step {
+    const PanelTask* task = nullptr;
+    Brick brick;
+  };
+  std::span<std::byte> claim(Size elements);
+  std::vector<MoveList> request(const Step& step);
+  Panel right_operand(const Step& step);
+
+  const Context& context_;
+  const ProductPlan& plan_;
+  const ProductForm& form_;
+  KeptOperands& kept_;
+  std::span<std::byte> unclaimed_;
+  Reals left_, right_, result_;
+  Fetcher fetcher_;
+  std::optional<Assembler> assembler_;
+  Step requested_;
+};
+
+}  // namespace torcc
