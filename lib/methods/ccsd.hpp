@@ -15,12 +15,12 @@ class Ccsd {
   Ccsd(const Hamiltonian& hamiltonian, const Amplitudes& amplitudes, const CcsdSettings& settings);
   ~Ccsd();
 
-  /// Holds the Hamiltonian, the amplitudes and the DIIS space. Its programs are "integrals", run once, and "residual"
-  /// and "energy", run in each iteration. The calls below need the engine in this stage.
+  /// Holds the Hamiltonian, the amplitudes and the DIIS space. Its program "integrals" runs once, and "energy" in the
+  /// call of that name; the others run in each iteration. The calls below need the engine in this stage.
   [[nodiscard]] const Stage& stage() const;
   /// If interrupted, it leaves the state as it was.
   const Iteration& iterate(Engine& engine);
-  /// Of the present amplitudes.
+  /// The last iteration's, divided into parts as the present amplitudes divide it.
   CorrelationEnergy energy(Engine& engine);
 
   std::vector<Iteration>& history();

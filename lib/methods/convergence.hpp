@@ -16,7 +16,7 @@ struct CcsdSettings {
 };
 
 struct Iteration {
-  double energy = 0;  ///< The correlation energy of the amplitudes that it ended with.
+  double energy = 0;  ///< The Lagrangian of the amplitudes that it began with.
   double energy_change = 0;
   double step_norm = 0;  ///< Without the level shift, which would make any residual look small.
   Precision precision = Precision::fp64;

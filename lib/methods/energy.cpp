@@ -1,6 +1,14 @@
 #include "methods/energy.hpp"
 
+#include <cmath>
+
 namespace torcc {
+
+CorrelationEnergy CorrelationEnergy::adjusted_to(double energy) const {
+  const double size = std::abs(same_spin) + std::abs(opposite_spin) + std::abs(singles);
+  const auto adjusted = [&](double part) { return part == 0 ? 0 : part + (energy - total()) * std::abs(part) / size; };
+  return {adjusted(same_spin), adjusted(opposite_spin), adjusted(singles)};
+}
 
 Tensor exchange_integrals(const Hamiltonian& hamiltonian, const Program& eq) {
   const auto [i, j, k, l, a, b, c, d, p, q, Q] = Letters(hamiltonian.spaces);
@@ -39,6 +47,28 @@ EnergyExpression::EnergyExpression(const Hamiltonian& hamiltonian, const Amplitu
 
 CorrelationEnergy EnergyExpression::value() const {
   return {same_spin_.value(), doubles_.value() - same_spin_.value(), singles_.value()};
+}
+
+// The products of singles are in F - f, which spares a pass over the doubles.
+Lagrangian::Lagrangian(const Hamiltonian& hamiltonian, const Amplitudes& amplitudes, const Amplitudes& residual,
+                       const Tensor& K, const Tensor& F, const Program& eq) {
+  const auto [i, j, k, l, a, b, c, d, p, q, Q] = Letters(hamiltonian.spaces);
+  const Tensor& f = hamiltonian.fock;
+  const auto& [t, T] = amplitudes;
+  const auto& [R1, R2] = residual;
+
+  if (hamiltonian.spaces.spin_orbitals) {
+    eq(energy_) = t(i, a) * (0.5 * (f(i, a) + F(i, a)));
+    eq(energy_) += K(i, a, j, b) * (0.5 * T(i, a, j, b));
+    eq(correction_) = R1(i, a) * t(i, a);
+    eq(correction_) += R2(i, a, j, b) * (0.25 * T(i, a, j, b));
+  } else {
+    const Sum U = 2 * T(i, a, j, b) - T(i, b, j, a);
+    eq(energy_) = t(i, a) * (f(i, a) + F(i, a));
+    eq(energy_) += K(i, a, j, b) * U;
+    eq(correction_) = R1(i, a) * (2 * t(i, a));
+    eq(correction_) += R2(i, a, j, b) * U;
+  }
 }
 
 }  // namespace torcc

@@ -10,6 +10,8 @@ struct CorrelationEnergy {
   double same_spin = 0, opposite_spin = 0;
   double singles = 0;  ///< From the occupied-virtual Fock block, so zero for RHF and UHF.
   [[nodiscard]] double total() const { return same_spin + opposite_spin + singles; }
+  /// With a small difference from `energy` shared among the parts by their sizes.
+  [[nodiscard]] CorrelationEnergy adjusted_to(double energy) const;
 };
 
 /// K(i,a,j,b) = (ia|jb): a tensor for it, and the line that computes it.
@@ -28,6 +30,21 @@ class EnergyExpression {
 
  private:
   Scalar doubles_{"E2"}, same_spin_{"E2ss"}, singles_{"E1"};
+};
+
+/// The CCSD energy plus the residuals, weighted by the amplitudes in place of the multipliers that they resemble. The
+/// weighted residuals cancel most of the error that is linear in the amplitudes', and vanish at the solution.
+class Lagrangian {
+ public:
+  /// Records its lines in `eq`. F is the Fock matrix, dressed with these singles.
+  Lagrangian(const Hamiltonian& hamiltonian, const Amplitudes& amplitudes, const Amplitudes& residual, const Tensor& K,
+             const Tensor& F, const Program& eq);
+  /// Both after the program has run.
+  [[nodiscard]] double value() const { return energy_.value() + correction(); }
+  [[nodiscard]] double correction() const { return correction_.value(); }
+
+ private:
+  Scalar energy_{"E"}, correction_{"dE"};
 };
 
 }  // namespace torcc

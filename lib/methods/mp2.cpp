@@ -3,10 +3,11 @@
 #include <cmath>
 
 #include "core/error.hpp"
+#include "methods/residual.hpp"
 
 namespace torcc {
 
-Mp2::Mp2(const Hamiltonian& hamiltonian, const Amplitudes& amplitudes) {
+Mp2::Mp2(const Hamiltonian& hamiltonian, const Amplitudes& amplitudes, Singles singles) {
   const auto [i, j, k, l, a, b, c, d, p, q, Q] = Letters(hamiltonian.spaces);
   const auto& [spaces, B, f, e] = hamiltonian;
   const auto& [t, T] = amplitudes;
@@ -16,6 +17,11 @@ Mp2::Mp2(const Hamiltonian& hamiltonian, const Amplitudes& amplitudes) {
   eq(t(i, a)) = f(i, a) / (e(i) - e(a));
   eq(T(i, a, j, b)) = (spaces.spin_orbitals ? P(a, b) : Permutations{}) * K(i, a, j, b) / (e(i) + e(j) - e(a) - e(b));
   energy_.emplace(hamiltonian, amplitudes, K, EnergyExpression::Order::second, eq);
+  if (singles == Singles::second_order) {
+    eq(t(i, a)) = f(i, a);
+    record_singles_response(hamiltonian, T, t, eq);
+    eq(t(i, a)) = t(i, a) / (e(i) - e(a));
+  }
   stage_ = {"MP2", {B, f, t, T}, {eq}};
 }
 

@@ -8,10 +8,11 @@ namespace {
 class Equations : Letters {
  public:
   Equations(const Hamiltonian& hamiltonian, Tensor K, const Amplitudes& amplitudes, const Amplitudes& residual,
-            Program eq)
+            Program eq, Program precise)
       : Letters(hamiltonian.spaces),
         closed_shell(!hamiltonian.spaces.spin_orbitals),
         eq(std::move(eq)),
+        precise(std::move(precise)),
         B(hamiltonian.factors),
         f(hamiltonian.fock),
         K(std::move(K)),
@@ -20,21 +21,24 @@ class Equations : Letters {
         R1(residual.singles),
         R2(residual.doubles) {}
 
-  void record() const {
+  [[nodiscard]] DressedFock record() const {
     particle_ladder();
     dressing();
     hole_ladder();
     coulomb_terms();
     closed_shell ? closed_shell_rings() : spin_orbital_rings();
+    fock_terms();
     if (!closed_shell) antisymmetrize();
+    return {F, Gv, Go};
   }
 
  private:
   const bool closed_shell;
-  const Program eq;
+  const Program eq, precise;
   const Tensor B, f, K, t, T, R1, R2;
   const Tensor D{"D", {Q, p, q}, {conserves_spin({p}, {q})}};
   const Tensor F{"F", {p, q}, {conserves_spin({p}, {q})}};
+  const Tensor Gv{"Gv", {b, c}, {conserves_spin({b}, {c})}}, Go{"Go", {k, j}, {conserves_spin({k}, {j})}};
   const Tensor H{"H", {i, k, j, l}, {conserves_spin({i, j}, {k, l}), symmetric({i, k}, {j, l})}};
   const Tensor A{"A", {i, a, k, c}, {conserves_spin({i, c}, {a, k})}};
   const Permutations Piajb = P({i, a}, {j, b});
@@ -85,10 +89,9 @@ class Equations : Letters {
     eq(R2(i,a,j,b)) += H(i,k,j,l) * T(k,a,l,b);
   }
 
-  /// All that passes through the factors: the singles, the driving integral, the Coulomb rings and the Fock terms.
+  /// All that passes through the factors: the singles, the driving integral, the Coulomb rings, Gv and Go.
   void coulomb_terms() const {
     const Tensor Y("Y", {Q,i,a}, {conserves_spin({i}, {a})}), W("W", Y.shape());
-    const Tensor Gv("Gv", {b,c}, {conserves_spin({b}, {c})}), Go("Go", {k,j}, {conserves_spin({k}, {j})});
 
     eq(Y(Q,i,a)) = U(i,a,k,c) * B(Q,k,c);
     eq(W(Q,i,a)) = Y(Q,i,a) + D(Q,a,i);
@@ -103,8 +106,6 @@ class Equations : Letters {
     eq(R1(i,a)) -= Y(Q,k,a) * D(Q,k,i);
 
     eq(R2(i,a,j,b)) += (closed_shell ? Permutations{} : P(a,b)) * (W(Q,i,a) * W(Q,j,b));
-    eq(R2(i,a,j,b)) += Pab * (T(i,a,j,c) * Gv(b,c));
-    eq(R2(i,a,j,b)) -= Pij * (T(i,a,k,b) * Go(k,j));
   }
 
   /// M Kx M = M Lo M + its transpose, which halves the first product of each quadratic ring.
@@ -127,21 +128,26 @@ class Equations : Letters {
     eq(R2(i,a,j,b)) -= P(i,j) * P(a,b) * (A(i,a,k,c) * T(k,c,j,b));
   }
 
+  void fock_terms() const {
+    precise(R2(i,a,j,b)) += Pab * (T(i,a,j,c) * Gv(b,c));
+    precise(R2(i,a,j,b)) -= Pij * (T(i,a,k,b) * Go(k,j));
+  }
+
   /// Blocks on the diagonal are antisymmetric only up to rounding, and the steps can amplify the rest.
   void antisymmetrize() const {
     const Tensor S("S", T.shape());
 
-    eq(S(i,a,j,b))  = P(i,j) * (0.5 * R2(i,a,j,b));
-    eq(R2(i,a,j,b)) = P(a,b) * (0.5 * S(i,a,j,b));
+    precise(S(i,a,j,b))  = P(i,j) * (0.5 * R2(i,a,j,b));
+    precise(R2(i,a,j,b)) = P(a,b) * (0.5 * S(i,a,j,b));
   }
   // clang-format on
 };
 
 }  // namespace
 
-void record_residual(const Hamiltonian& hamiltonian, const Tensor& K, const Amplitudes& amplitudes,
-                     const Amplitudes& residual, const Program& eq) {
-  Equations(hamiltonian, K, amplitudes, residual, eq).record();
+DressedFock record_residual(const Hamiltonian& hamiltonian, const Tensor& K, const Amplitudes& amplitudes,
+                            const Amplitudes& residual, const Program& eq, const std::optional<Program>& precise) {
+  return Equations(hamiltonian, K, amplitudes, residual, eq, precise.value_or(eq)).record();
 }
 
 void record_singles_response(const Hamiltonian& hamiltonian, const Tensor& doubles_step, const Tensor& singles_residual,
