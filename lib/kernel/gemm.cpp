@@ -59,7 +59,7 @@ void gemm(Size m, Size n, Size k, double alpha, MatrixView a, MatrixView b, doub
   if (c.transposed) return gemm(n, m, k, alpha, b.transpose(), a.transpose(), beta, c.transpose());
   // Not an `if` clause: inside an inactive region the BLAS would start new threads for each call.
   constexpr double least_for_threads = 2.5e5;
-  if (static_cast<double>(m * n) * static_cast<double>(k + 8) < least_for_threads)
+  if (static_cast<double>(m * n) * static_cast<double>(k + 8) < least_for_threads || omp_in_parallel() != 0)
     return one_thread(m, n, k, alpha, a, b, beta, c);
     // Each thread takes a patch of c. That beats the BLAS's own threads, which wait for each other's packing.
 #pragma omp parallel

@@ -21,8 +21,8 @@ struct MatrixView {
 
 inline MatrixView view(const Matrix& matrix) { return {matrix.values.data(), matrix.columns}; }
 
-/// c[m, n] = alpha a[m, k] b[k, n] + beta c, all in one precision, on the rank's threads. Sizes may be zero or
-/// beyond the BLAS's integers.
+/// c[m, n] = alpha a[m, k] b[k, n] + beta c, all in one precision, on the rank's threads, or within a task on that
+/// task's. Sizes may be zero or beyond the BLAS's integers.
 void gemm(Size m, Size n, Size k, double alpha, MatrixView a, MatrixView b, double beta, MatrixView c);
 
 }  // namespace torcc

@@ -47,6 +47,10 @@ Move prepared(Move move) {
   return move;
 }
 
+void apply_in_order(const MoveList& list) {
+  for (const Move& move : list) apply(move);
+}
+
 void apply_on_threads(const Move& whole) {
   if (whole.volume() < least_for_threads) return apply(whole);
   const Move move = prepared(whole);
@@ -73,6 +77,10 @@ void apply(const Move& move) {
 }
 
 void apply(std::span<const MoveList> lists) {
+  if (omp_in_parallel() != 0) {
+    for (const MoveList& list : lists) apply_in_order(list);
+    return;
+  }
   Size total = 0;
   Size longest = 0;
   Size moves = 0;
@@ -89,9 +97,7 @@ void apply(std::span<const MoveList> lists) {
     return;
   }
 #pragma omp parallel for schedule(dynamic) if (total > least_for_threads)
-  for (std::size_t n = 0; n < lists.size(); ++n) {  // NOLINT(modernize-loop-convert)
-    for (const Move& move : lists[n]) apply(move);
-  }
+  for (std::size_t n = 0; n < lists.size(); ++n) apply_in_order(lists[n]);  // NOLINT(modernize-loop-convert)
 }
 
 }  // namespace torcc

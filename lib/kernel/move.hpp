@@ -30,7 +30,7 @@ using MoveList = std::vector<Move>;
 
 /// On the calling thread.
 void apply(const Move& move);
-/// On the rank's threads.
+/// On the rank's threads, or within a task on that task's.
 void apply(std::span<const MoveList> lists);
 
 }  // namespace torcc
