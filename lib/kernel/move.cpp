@@ -32,21 +32,6 @@ void fuse(std::array<Dimension, 4>& dimensions) {
   dimensions = fused;
 }
 
-Move prepared(Move move) {
-  auto& dimensions = move.dimensions;
-  if (move.from.bytes == nullptr) {
-    for (Dimension& dimension : dimensions) dimension.from_stride = 0;
-  }
-  fuse(dimensions);
-  // In a transposition, the two innermost loops are the contiguous ones of either side.
-  for (int n = 0; n < 2 && dimensions[3].from_stride > 1; ++n) {
-    if (dimensions[n].size > 1 && dimensions[n].from_stride == 1) {
-      std::rotate(&dimensions[n], &dimensions[n + 1], &dimensions[3]);
-    }
-  }
-  return move;
-}
-
 void apply_in_order(const MoveList& list) {
   for (const Move& move : list) apply(move);
 }
@@ -69,6 +54,21 @@ void apply_on_threads(const Move& whole) {
 }
 
 }  // namespace
+
+Move prepared(Move move) {
+  auto& dimensions = move.dimensions;
+  if (move.from.bytes == nullptr) {
+    for (Dimension& dimension : dimensions) dimension.from_stride = 0;
+  }
+  fuse(dimensions);
+  // In a transposition, the two innermost loops are the contiguous ones of either side.
+  for (int n = 0; n < 2 && dimensions[3].from_stride > 1; ++n) {
+    if (dimensions[n].size > 1 && dimensions[n].from_stride == 1) {
+      std::rotate(&dimensions[n], &dimensions[n + 1], &dimensions[3]);
+    }
+  }
+  return move;
+}
 
 Size Move::volume() const { return dimensions[0].size * dimensions[1].size * dimensions[2].size * dimensions[3].size; }
 

@@ -28,6 +28,9 @@ struct Move {
 /// Moves that run in order, and write nothing that another list touches.
 using MoveList = std::vector<Move>;
 
+/// The same move with its loops ordered and fused, the last innermost.
+Move prepared(Move move);
+
 /// On the calling thread.
 void apply(const Move& move);
 /// On the rank's threads, or within a task on that task's.

@@ -5,8 +5,6 @@
 #include <cstring>
 #include <thread>
 
-#include "kernel/loops.hpp"
-
 namespace torcc {
 namespace {
 
@@ -65,9 +63,11 @@ void with_cells(Technique technique, Reals memory, const Use& use) {
 }
 
 void add_plainly(Reals from, Reals to, Size count) {
-  // The vector loops take longer to start than one element takes.
-  if (count == 1) return to.visit([&](auto* sum) { *sum += from.visit([](auto* value) -> double { return *value; }); });
-  run_loops({.from = from, .to = to, .dimensions = {{{}, {}, {}, {count, 1, 1}}}, .adds = true});
+  to.visit([&](auto* sums) {
+    from.visit([&](const auto* values) {
+      for (Size n = 0; n < count; ++n) sums[n] += values[n];
+    });
+  });
 }
 
 }  // namespace

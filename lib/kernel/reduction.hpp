@@ -1,6 +1,5 @@
 #pragma once
 
-#include "kernel/move.hpp"
 #include "kernel/reduction_model.hpp"
 
 namespace torcc {

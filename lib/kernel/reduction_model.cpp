@@ -1,6 +1,7 @@
 #include "kernel/reduction_model.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 namespace torcc {
 namespace {
@@ -49,6 +50,13 @@ Size reduction_footprint(Technique technique, const ReductionShape& shape) {
   return is_plain ? shape.elements * width(shape.precision) : reduction_bytes(technique, shape);
 }
 
+double reached_bytes(Technique technique, const ReductionShape& shape, const ReductionLoad& load) {
+  const auto footprint = static_cast<double>(reduction_footprint(technique, shape));
+  const double sharers = technique == Technique::replication ? 1 : load.threads;
+  const double each = cache_line + (load.run - 1) * footprint / shape.elements;
+  return -std::expm1(-each * load.updates / load.threads * sharers / footprint) * footprint / sharers;
+}
+
 double active_threads(Technique technique, const ReductionShape& shape, int threads) {
   if (technique == Technique::replication) return threads;
   // The mean number of busy servers in a closed network of equal queues.
@@ -57,11 +65,13 @@ double active_threads(Technique technique, const ReductionShape& shape, int thre
 }
 
 std::array<TechniqueRates, all_techniques.size()> typical_technique_rates() {
-  const CostCurve clear = typical(0.02, 0.03, 0.06);
-  return {{{typical(3, 5, 15), typical(0.2, 0.3, 0.8), clear, typical(0.05, 0.06, 0.12)},
-           {typical(25, 25, 60), typical(6, 6, 7), clear, typical(0.06, 0.06, 0.1)},
-           {typical(25, 25, 60), typical(1.5, 1.5, 2), clear, typical(0.08, 0.08, 0.12)},
-           {typical(50, 50, 90), typical(0.5, 0.5, 0.9), clear, {}}}};
+  const CostCurve clear = typical(0.02, 0.02, 0.04);
+  const CostCurve first_use = typical(0.05, 0.1, 0);
+  return {{{typical(3, 5, 35), typical(0.15, 0.2, 1.5), typical(0.15, 0.2, 0.8), first_use, clear,
+            typical(0.05, 0.08, 0.08)},
+           {typical(22, 23, 35), typical(7, 7, 7), typical(6, 6, 6), first_use, clear, typical(0.04, 0.03, 0.04)},
+           {typical(30, 31, 45), typical(4, 4, 4), typical(3, 3, 3), first_use, clear, typical(0.06, 0.04, 0.05)},
+           {typical(60, 40, 55), typical(2, 2, 2), typical(0.6, 0.6, 0.9), first_use, clear, {}}}};
 }
 
 ReductionTime predict_reduction(Technique technique, const ReductionShape& shape, const ReductionLoad& load,
@@ -69,9 +79,12 @@ ReductionTime predict_reduction(Technique technique, const ReductionShape& shape
   const TechniqueRates& costs = rates.techniques[static_cast<int>(technique)];
   const Size footprint = reduction_footprint(technique, shape);
   const double bytes = static_cast<double>(reduction_bytes(technique, shape)) / load.threads;
-  const double update = at(costs.update, footprint) + (load.run - 1) * at(costs.element, footprint);
+  const double update = at(costs.update, footprint) +
+                        (std::min(load.run, short_run) - 1) * at(costs.element, footprint) +
+                        std::max<Size>(load.run - short_run, 0) * at(costs.long_element, footprint);
   return {rates.team_seconds + bytes * at(costs.clear, footprint),
-          rates.team_seconds + load.updates * update / active_threads(technique, shape, load.threads),
+          rates.team_seconds + load.updates * update / active_threads(technique, shape, load.threads) +
+              reached_bytes(technique, shape, load) * at(costs.first_use, footprint),
           rates.team_seconds + bytes * at(costs.merge, footprint)};
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <utility>
 
 #include "core/precision.hpp"
 
@@ -53,11 +54,26 @@ struct ReductionLoad {
 using CostCurve = std::array<double, 14>;
 constexpr Size footprint_of(std::size_t point) { return Size{16384} << point; }
 
+/// Further elements of a run get cheaper once the processor fetches ahead.
+constexpr Size short_run = 16;
+
 struct TechniqueRates {
   CostCurve update{};          ///< An update of one element.
-  CostCurve element{};         ///< Each further element of a run.
+  CostCurve element{};         ///< Each further element of a run, up to a short one.
+  CostCurve long_element{};    ///< Each element beyond.
+  CostCurve first_use{};       ///< Each byte that updates are the first to bring into the cache.
   CostCurve clear{}, merge{};  ///< Each byte of the technique's memory.
 };
+
+/// Each curve, with its name in a calibration file.
+inline constexpr auto technique_curves = std::to_array<std::pair<const char*, CostCurve TechniqueRates::*>>({
+    {"update", &TechniqueRates::update},
+    {"element", &TechniqueRates::element},
+    {"long_element", &TechniqueRates::long_element},
+    {"first_use", &TechniqueRates::first_use},
+    {"clear", &TechniqueRates::clear},
+    {"merge", &TechniqueRates::merge},
+});
 
 std::array<TechniqueRates, all_techniques.size()> typical_technique_rates();
 
@@ -76,6 +92,8 @@ ReductionTime predict_reduction(Technique technique, const ReductionShape& shape
 
 /// Where the curves are read: the bytes that one thread's updates are spread over.
 Size reduction_footprint(Technique technique, const ReductionShape& shape);
+/// For each thread, how much of that the updates are expected to reach.
+double reached_bytes(Technique technique, const ReductionShape& shape, const ReductionLoad& load);
 /// How many of the threads get on at a time, the others waiting for locks.
 double active_threads(Technique technique, const ReductionShape& shape, int threads);
 

@@ -14,10 +14,8 @@
 namespace torcc {
 namespace {
 
-constexpr Size real_bytes = width(Precision::fp64);
-constexpr Size calibrated_run = 64;
-/// Long enough to time, and to make the caches forget the set-up.
-constexpr double update_seconds = 2e-3;
+constexpr std::array<Size, 3> calibrated_runs{1, short_run, 128};
+constexpr double calibration_seconds = 1.5e-3, trial_seconds = 5e-3;
 /// Repeats are whole passes over all cases, so that a busy moment spoils only one timing of each.
 constexpr int passes = 5;
 
@@ -25,6 +23,7 @@ struct Case {
   Technique technique;
   ReductionShape shape;
   ReductionLoad load;
+  bool repeats = false;  ///< Whether it adds a second time, in warm caches.
 
   [[nodiscard]] Size bytes() const { return shape.elements * real_bytes + reduction_bytes(technique, shape); }
 };
@@ -47,7 +46,10 @@ double on_team(int threads, const Work& work) {
   return stopwatch.seconds();
 }
 
-ReductionTime time_once(const Case& timed, std::byte* memory, std::uint64_t seed) {
+enum Phase { clearing, adding, adding_again, merging, phases };
+using Timing = std::array<double, phases>;
+
+Timing time_once(const Case& timed, std::byte* memory, std::uint64_t seed) {
   const Size elements = timed.shape.elements;
   const ReductionLoad load = timed.load;
   auto* result = reinterpret_cast<double*>(memory + reduction_bytes(timed.technique, timed.shape));
@@ -62,9 +64,15 @@ ReductionTime time_once(const Case& timed, std::byte* memory, std::uint64_t seed
     }
   };
   on_team(load.threads, [&](int thread) { std::fill_n(result + part(thread).begin, part(thread).size(), 0); });
-  const ReductionTime time{on_team(load.threads, [&](int thread) { sum.clear(thread); }), on_team(load.threads, update),
-                           on_team(load.threads, [&](int thread) { sum.merge(part(thread)); })};
-  if (seed == 0 && std::reduce(result, result + elements) != static_cast<double>(load.updates * load.run)) {
+  const bool verifies = seed == 0;
+  Timing time{};
+  time[clearing] = on_team(load.threads, [&](int thread) { sum.clear(thread); });
+  time[adding] = on_team(load.threads, update);
+  seed += passes;
+  if (timed.repeats) time[adding_again] = on_team(load.threads, update);
+  time[merging] = on_team(load.threads, [&](int thread) { sum.merge(part(thread)); });
+  const auto added = static_cast<double>((timed.repeats ? 2 : 1) * load.updates * load.run);
+  if (verifies && std::reduce(result, result + elements) != added) {
     fail(Status::failed, "threads lost updates under {}; check this machine and the compiler that built torcc",
          name_of(timed.technique));
   }
@@ -76,7 +84,7 @@ double median(std::vector<double> values) {
   return values[values.size() / 2];
 }
 
-std::vector<ReductionTime> time_all(const std::vector<Case>& cases) {
+std::vector<Timing> time_all(const std::vector<Case>& cases) {
   Size bytes = 0;
   for (const Case& timed : cases) bytes = std::max(bytes, timed.bytes());
   const Buffer memory(bytes);
@@ -85,18 +93,15 @@ std::vector<ReductionTime> time_all(const std::vector<Case>& cases) {
     const Range part = share(bytes, threads, thread);
     std::memset(memory.data() + part.begin, 0, part.size());
   });
-  std::vector<std::array<std::vector<double>, 3>> samples(cases.size());
+  std::vector<std::array<std::vector<double>, phases>> samples(cases.size());
   for (int pass = 0; pass < passes; ++pass) {
     for (std::size_t n = 0; n < cases.size(); ++n) {
-      const ReductionTime time = time_once(cases[n], memory.data(), pass);
-      samples[n][0].push_back(time.clear);
-      samples[n][1].push_back(time.updates);
-      samples[n][2].push_back(time.merge);
+      const Timing time = time_once(cases[n], memory.data(), pass);
+      for (int phase = 0; phase < phases; ++phase) samples[n][phase].push_back(time[phase]);
     }
   }
-  std::vector<ReductionTime> times;
-  times.reserve(samples.size());
-  for (const auto& [clear, updates, merge] : samples) times.push_back({median(clear), median(updates), median(merge)});
+  std::vector<Timing> times(cases.size());
+  for (std::size_t n = 0; n < cases.size(); ++n) std::ranges::transform(samples[n], times[n].begin(), median);
   return times;
 }
 
@@ -106,19 +111,29 @@ Size elements_for(Technique technique, Size footprint) {
   return footprint * sample / reduction_footprint(technique, {sample});
 }
 
-/// Solves the model for one point of each curve, from a case of single updates and one of runs.
-void fit(const Case* cases, const ReductionTime* times, double team_seconds, std::size_t point, TechniqueRates& rates) {
-  const Case& first = cases[0];
-  const auto net = [&](double seconds) { return std::max(seconds - team_seconds, 0.0); };
-  const auto per_update = [&](int n) {
-    return net(times[n].updates) * active_threads(first.technique, first.shape, first.load.threads) /
-           static_cast<double>(cases[n].load.updates);
+/// Solves the model for one point of each curve, from a case for each of the calibrated runs.
+void fit(const Case* cases, const Timing* times, double team_seconds, std::size_t point, TechniqueRates& rates) {
+  const Technique technique = cases[0].technique;
+  const ReductionShape& shape = cases[0].shape;
+  const int threads = cases[0].load.threads;
+  const auto net = [&](int n, Phase phase) { return std::max(times[n][phase] - team_seconds, 0.0); };
+  const auto update = [&](int n) {
+    return net(n, adding_again) * active_threads(technique, shape, threads) / cases[n].load.updates;
   };
-  const double bytes = std::max(1.0, 1.0 * reduction_bytes(first.technique, first.shape) / first.load.threads);
-  rates.update[point] = per_update(0);
-  rates.element[point] = std::max(per_update(1) - per_update(0), 0.0) / (calibrated_run - 1);
-  rates.clear[point] = net((times[0].clear + times[1].clear) / 2) / bytes;
-  rates.merge[point] = net((times[0].merge + times[1].merge) / 2) / bytes;
+  const auto element = [&](int n) {
+    return std::max(update(n) - update(n - 1), 0.0) / (calibrated_runs[n] - calibrated_runs[n - 1]);
+  };
+  const auto first_use = [&](int n) {
+    return std::max(net(n, adding) - net(n, adding_again), 0.0) / reached_bytes(technique, shape, cases[n].load);
+  };
+  const double bytes = std::max(1.0, 1.0 * reduction_bytes(technique, shape) / threads);
+  const auto per_byte = [&](Phase phase) { return median({net(0, phase), net(1, phase), net(2, phase)}) / bytes; };
+  rates.update[point] = update(0);
+  rates.element[point] = element(1);
+  rates.long_element[point] = element(2);
+  rates.first_use[point] = median({first_use(0), first_use(1), first_use(2)});
+  rates.clear[point] = per_byte(clearing);
+  rates.merge[point] = per_byte(merging);
 }
 
 }  // namespace
@@ -135,13 +150,14 @@ ReductionRates measure_reduction_rates(Size memory) {
     for (std::size_t point = 0; point < CostCurve().size(); ++point) {
       const Size wanted = elements_for(technique, footprint_of(point));
       if (case_of(technique, wanted, 1, 0).bytes() <= memory) elements = wanted;
-      for (const Size run : {Size{1}, calibrated_run})
-        cases.push_back(case_of(technique, elements, run, update_seconds));
+      for (const Size run : calibrated_runs) {
+        cases.emplace_back(case_of(technique, elements, run, calibration_seconds)).repeats = true;
+      }
     }
   }
-  const std::vector<ReductionTime> times = time_all(cases);
-  for (std::size_t n = 0; n < cases.size(); n += 2) {
-    fit(&cases[n], &times[n], rates.team_seconds, n / 2 % CostCurve().size(),
+  const std::vector<Timing> times = time_all(cases);
+  for (std::size_t n = 0; n < cases.size(); n += calibrated_runs.size()) {
+    fit(&cases[n], &times[n], rates.team_seconds, n / calibrated_runs.size() % CostCurve().size(),
         rates.techniques[static_cast<int>(cases[n].technique)]);
   }
   return rates;
@@ -151,16 +167,16 @@ std::vector<ReductionTrial> try_reductions(const ReductionRates& rates, Size mem
   std::vector<Case> cases;
   for (const Technique technique : all_techniques) {
     for (const Size elements : {3'000, 21'000, 170'000, 1'400'000, 6'000'000}) {
-      for (const Size run : {1, 24, 100}) cases.push_back(case_of(technique, elements, run, 2.5 * update_seconds));
+      for (const Size run : {1, 24, 100}) cases.push_back(case_of(technique, elements, run, trial_seconds));
     }
   }
   std::erase_if(cases, [&](const Case& timed) { return timed.bytes() > memory; });
-  const std::vector<ReductionTime> times = time_all(cases);
+  const std::vector<Timing> times = time_all(cases);
   std::vector<ReductionTrial> trials;
   for (std::size_t n = 0; n < cases.size(); ++n) {
-    const auto& [technique, shape, load] = cases[n];
-    trials.push_back(
-        {technique, shape, load, predict_reduction(technique, shape, load, rates).total(), times[n].total()});
+    const auto& [technique, shape, load, repeats] = cases[n];
+    trials.push_back({technique, shape, load, predict_reduction(technique, shape, load, rates).total(),
+                      std::reduce(times[n].begin(), times[n].end())});
   }
   return trials;
 }
