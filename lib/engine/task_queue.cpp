@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
+#include "plan/triple_slots.hpp"
+
 namespace torcc {
 namespace {
-
-constexpr Size shortest_range = 16;
 
 std::vector<Range> merged(std::vector<Range> ranges) {
   std::erase_if(ranges, [](const Range& range) { return range.empty(); });
@@ -39,20 +39,7 @@ Size TaskQueue::settled(Counter counter) const {
 void TaskQueue::fill(const std::vector<Range>& tasks) {
   claims_before_ = settled(claims);
   mine_ = {};
-  ranges_.clear();
-  Size left = 0;
-  for (const Range& range : tasks) left += range.size();
-  // Tasks differ in cost, so no range may be a large part of a rank's share.
-  const Size longest = left / (24 * world_.size());
-  for (Range range : tasks) {
-    while (!range.empty()) {
-      const Size wanted = world_.size() == 1 ? left : std::min(longest, left / (4 * world_.size()));
-      const Size length = std::min(range.size(), std::max(wanted, shortest_range));
-      ranges_.push_back({range.begin, range.begin + length});
-      range.begin += length;
-      left -= length;
-    }
-  }
+  ranges_ = triple::claimable_ranges(tasks, world_.size());
 }
 
 Range TaskQueue::claim() {

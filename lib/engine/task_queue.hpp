@@ -6,8 +6,7 @@
 
 namespace torcc {
 
-/// Hands out ranges of numbered tasks to whichever rank asks: long ones at first, so that a rank's tasks share their
-/// data, and short ones towards the end. It also carries a halt from any rank to the others.
+/// Hands out ranges of numbered tasks to whichever rank asks. It also carries a halt from any rank to the others.
 class TaskQueue {
  public:
   /// Collective, as is destruction.

@@ -39,40 +39,22 @@ struct Scatter {
 }  // namespace
 
 PanelCache::PanelCache(Engine& engine, const Form& form, const Buffers& buffers)
-    : form_(form), reader_(engine, buffers), extra_lease_(buffers.prefetches ? 1 : 0) {
+    : form_(form),
+      reader_(engine, buffers),
+      slots_(form, buffers, [this](const auto& panel, const auto& source) { fill(panel, source); }) {
   for (const PoolSize& pool : buffers.panels) pools_.emplace_back(pool.slots, pool.slot_elements, buffers.precision);
 }
 
 std::map<PanelName, Reals> PanelCache::fetch(const std::vector<PanelName>& names) {
-  const Size lease = ++now_ + extra_lease_;
-  // Those at hand are leased first, so that making the others cannot evict them.
-  for (const PanelName& name : names) pools_[name.operand].find(name, lease);
   std::map<PanelName, Reals> panels;
-  for (const PanelName& name : names) panels[name] = make(name, lease);
+  for (const auto& [name, slot] : slots_.fetch(names)) panels[name] = pools_[name.operand][slot];
   return panels;
 }
 
-/// The lanes run over the earlier tile, as they do in most cells.
-PanelName PanelCache::assembled_order(PanelName name) const {
-  const bool second = form_.operands()[name.operand].outer.size() == 2 && name.tiles[1] <= name.tiles[0];
-  name.order = second ? PanelName::lanes_over_second : PanelName::lanes_over_first;
-  return name;
-}
-
-Reals PanelCache::make(const PanelName& name, Size lease) {
-  SlotPool<PanelName>& pool = pools_[name.operand];
-  if (const auto kept = pool.find(name, lease)) return *kept;
-  const PanelName source = assembled_order(name);
-  if (source == name) {
-    const Reals panel = pool.insert(name, now_, lease, false);
-    assemble(name, panel);
-    return panel;
-  }
-  // The source needs no lease: it is the most recently used, and the pool has a slot to spare.
-  const Reals from = make(source, -1);
-  const Reals panel = pool.insert(name, now_, lease, true);
-  reorder(source, from, name, panel);
-  return panel;
+void PanelCache::fill(const PanelSlots::Placed& panel, const std::optional<PanelSlots::Placed>& source) {
+  const SlotMemory& pool = pools_[panel.name.operand];
+  if (source) return reorder(source->name, pool[source->slot], panel.name, pool[panel.slot]);
+  assemble(panel.name, pool[panel.slot]);
 }
 
 void PanelCache::assemble(const PanelName& name, Reals panel) {
@@ -83,21 +65,12 @@ void PanelCache::assemble(const PanelName& name, Reals panel) {
   std::array<Move::Dimension, 2> outer;
   for (int n = 0; n < 2; ++n) outer[n] = {form_.outer_size(name, n), 0, form_.outer_stride(name, n)};
 
-  Binding binding = form_.binding(name);
-  for (std::size_t s = 0; s < rows.sectors.size(); ++s) {
-    const Size depth = operand.sectors[s].depth;
-    for (const Rows::Group& group : rows.sectors[s].groups) {
-      for (std::size_t n = 0; n < operand.inner.size(); ++n) binding[operand.inner[n].letter] = group.stretches[n];
-      for (const DepthSector::Piece& piece : operand.sectors[s].pieces) {
-        if (piece.letter) binding[*piece.letter] = piece.stretch;
-        const Size offset = rows.sectors[s].offset + group.first_row * depth + piece.offset;
-        const Scatter scatter{operand, group, piece, panel + offset * lane_count, depth * lane_count, outer};
-        for (const Term& term : operand.sums[piece.product].terms) {
-          if (!vanishes(term, binding)) scatter.add(reader_.values(term, operand, binding), term.coefficient);
-        }
-      }
-    }
-  }
+  form_.for_each_box(name, [&](const PanelBox& box) {
+    const Size depth = operand.sectors[box.sector].depth;
+    const Size offset = rows.sectors[box.sector].offset + box.group.first_row * depth + box.piece.offset;
+    const Scatter scatter{operand, box.group, box.piece, panel + offset * lane_count, depth * lane_count, outer};
+    scatter.add(reader_.values(box.term, operand, box.binding), box.term.coefficient);
+  });
 }
 
 void PanelCache::reorder(const PanelName& from_name, Reals from, const PanelName& to_name, Reals to) const {

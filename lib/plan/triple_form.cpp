@@ -227,6 +227,37 @@ Rows Form::find_rows(const PanelName& panel) const {
   return found;
 }
 
+void Form::for_each_box(const PanelName& panel, const std::function<void(const PanelBox&)>& visit) const {
+  const Operand& operand = operands_[panel.operand];
+  Binding bound = binding(panel);
+  for (std::size_t sector = 0; sector < operand.sectors.size(); ++sector) {
+    for (const Rows::Group& group : rows(panel).sectors[sector].groups) {
+      for (std::size_t n = 0; n < operand.inner.size(); ++n) bound[operand.inner[n].letter] = group.stretches[n];
+      for (const DepthSector::Piece& piece : operand.sectors[sector].pieces) {
+        if (piece.letter) bound[*piece.letter] = piece.stretch;
+        for (const Term& term : operand.sums[piece.product].terms) {
+          if (!vanishes(term, bound)) visit({sector, group, piece, term, bound});
+        }
+      }
+    }
+  }
+}
+
+std::vector<PanelName> Form::panels(const Cell& cell) const {
+  std::vector<PanelName> names;
+  const std::vector<Three> arrangements = grid_.arrangements(cell.chunks);
+  for (const Contribution& part : contributions_) {
+    for (const Three& chunks : arrangements) {
+      if (multiply_adds(part, cell.tiles, chunks) == 0) continue;
+      for (const auto& side : {part.vectors, part.scalars, part.partner.value_or(part.vectors)}) {
+        const PanelName name = side.panel(cell.tiles, chunks);
+        if (std::ranges::count(names, name) == 0) names.push_back(name);
+      }
+    }
+  }
+  return names;
+}
+
 Three Form::segments(const Three& tiles) const {
   Three found{};
   std::ranges::transform(tiles, found.begin(), [&](int tile) { return grid_.tiles()[tile].tile; });

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <compare>
+#include <functional>
 #include <map>
 
 #include "plan/triple_grid.hpp"
@@ -66,6 +67,15 @@ struct Rows {
   Size elements = 0;  ///< For one value of the outer letters.
 };
 
+/// One term's values on one group of a panel's rows and one piece of its depth.
+struct PanelBox {
+  std::size_t sector;
+  const Rows::Group& group;
+  const DepthSector::Piece& piece;
+  const Term& term;
+  const Binding& binding;
+};
+
 /// One permutation of a PermutedProducts. The operand that has the third outer letter supplies the vectors.
 struct Contribution {
   struct Side {
@@ -97,6 +107,10 @@ class Form {
   [[nodiscard]] Size outer_stride(const PanelName& panel, int n) const;
   /// The operand's outer letters, bound to the panel's tiles.
   [[nodiscard]] Binding binding(const PanelName& panel) const;
+  /// The boxes that add up to a panel.
+  void for_each_box(const PanelName& panel, const std::function<void(const PanelBox&)>& visit) const;
+  /// Those that a cell multiplies, in the order of their first use.
+  [[nodiscard]] std::vector<PanelName> panels(const Cell& cell) const;
   /// Of each of the cell's tasks, padded lanes included; 0 if symmetry makes X vanish there.
   [[nodiscard]] double task_flops(const Cell& cell) const;
   [[nodiscard]] double total_flops() const;
