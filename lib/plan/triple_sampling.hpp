@@ -54,6 +54,8 @@ struct Sampling {
   [[nodiscard]] bool is_exact() const { return wanted_before == 0 && planned_share() == 1; }
   [[nodiscard]] int bucket_of(int bin) const;
   [[nodiscard]] bool in_this_round(Size task, int bucket) const;
+  /// The same for a task whose random number is known.
+  [[nodiscard]] bool takes(double number, int bucket) const;
   /// Of all tasks, by the end of this round.
   [[nodiscard]] double planned_share() const;
 
