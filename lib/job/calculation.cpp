@@ -1,6 +1,10 @@
 #include "job/calculation.hpp"
 
+#include <algorithm>
+
 #include "core/stopwatch.hpp"
+#include "job/checkpoint.hpp"
+#include "job/job_planner.hpp"
 #include "job/report.hpp"
 #include "methods/triples.hpp"
 
@@ -9,13 +13,10 @@ namespace {
 
 constexpr double seconds_between_triples_lines = 10;
 
-std::unique_ptr<Integrals> open_for(const World& world, const Settings& settings, std::optional<Size> memory) {
-  return open_integrals(world, settings.integrals, settings.occupation, memory);
-}
-
-JobPlanner planner_for(const World& world, const Results& results, const Integrals& integrals) {
-  const auto imported_bytes = static_cast<Size>(world.max(integrals.resident_bytes()));
-  return {results.settings, integrals.header(), imported_bytes, *results.resources};
+bool same_segments(const Spaces& one, const Spaces& other) {
+  return std::ranges::all_of(
+      std::array{&Spaces::occupied, &Spaces::virtuals, &Spaces::auxiliary},
+      [&](Space Spaces::*space) { return (one.*space).segments() == (other.*space).segments(); });
 }
 
 [[noreturn]] void explain(Verdict verdict, const std::vector<Iteration>& history, const CcsdSettings& settings) {
@@ -39,9 +40,10 @@ class Calculation {
         log_(log),
         restart_(restart),
         results_(results),
-        integrals_(open_for(world, settings_, results.resources->memory - results.resources->process_bytes())),
-        planner_(planner_for(world, results, *integrals_)),
-        engine_(world, planner_.machine(), [&restart] { return restart.should_stop(); }) {}
+        integrals_(open_integrals(world, settings_.integrals, settings_.occupation,
+                                  results.resources->memory - results.resources->process_bytes())),
+        planner_(settings_, integrals_->header(), static_cast<Size>(world.max(integrals_->resident_bytes())),
+                 *results.resources) {}
 
   void run() {
     const Hamiltonian hamiltonian = prepare();
@@ -50,7 +52,7 @@ class Calculation {
     if (needs_ccsd()) {
       solve_ccsd(hamiltonian, amplitudes);
     } else if (needs_triples(hamiltonian.spaces)) {
-      restart_.read_amplitudes(engine_, hamiltonian, amplitudes);
+      restart_.read_amplitudes(*engine_, hamiltonian, amplitudes);
     }
     if (needs_triples(hamiltonian.spaces)) solve_triples(hamiltonian, amplitudes);
   }
@@ -58,7 +60,7 @@ class Calculation {
   /// Copies what has been found to the results, also after an Error.
   void collect() {
     end_stage();
-    results_.profile = engine_.profile();
+    if (engine_) results_.profile = engine_->profile();
     if (!orbitals_ || !done_.mp2) return;
     results_.mp2 = orbitals_->full_mp2.value_or(*done_.mp2);
     if (orbitals_->full_mp2) results_.natural_orbital_correction = results_.mp2->total() - done_.mp2->total();
@@ -82,47 +84,76 @@ class Calculation {
     return !results_.triples;
   }
 
-  /// Plans the job in `spaces`, or its loading alone if that is null.
-  void plan_or_refuse(const Spaces* spaces) {
-    const JobPlan& plan = results_.plan.emplace(spaces != nullptr ? planner_.plan(*spaces) : planner_.plan_loading());
-    if (plan.fits()) return;
-    log_plan(log_, plan, *results_.resources);
-    results_.fewest_nodes = planner_.fewest_nodes(plan, spaces);
-    planner_.refuse(plan, results_.fewest_nodes);
+  void adopt(JobPlan plan, const Spaces& spaces) {
+    results_.plan = std::move(plan);
+    if (results_.plan->fits()) return;
+    log_plan(log_, *results_.plan, *results_.resources);
+    results_.fewest_nodes = planner_.fewest_nodes(*results_.plan, spaces);
+    planner_.refuse(*results_.plan, results_.fewest_nodes);
+  }
+
+  /// The whole job, so that a refusal comes before any work. But how many natural orbitals are kept is not known
+  /// before they are made, and a checkpoint may hold the stages that need most.
+  [[nodiscard]] JobPlan first_plan() const {
+    if (settings_.orbitals.fno_threshold > 0) return planner_.plan_loading();
+    JobPlan plan = planner_.plan(planner_.outline().spaces);
+    if (plan.fits() && plan.choice.storage == settings_.storage.value_or(Storage::memory)) return plan;
+    return settings_.checkpoint && exists_on_root(world_, *settings_.checkpoint) ? planner_.plan_loading() : plan;
+  }
+
+  /// Starts an engine with the plan's choices, and reads the integrals through it.
+  void start_engine() {
+    loader_.reset();
+    if (engine_) results_.stages.back().flops += engine_->flops();
+    engine_.emplace(world_, results_.plan->machine, [this] { return restart_.should_stop(); });
+    OrbitalSettings orbitals = settings_.orbitals;
+    orbitals.tile_size = results_.plan->choice.tile_size;
+    loader_.emplace(world_, *engine_, *integrals_, orbitals);
+  }
+
+  /// Plans again if the spaces or the stages are not those of the first plan.
+  void replan(const Spaces& spaces, Wanted wanted) {
+    const Choice first = results_.plan->choice;
+    const bool was_whole = results_.plan->find(mp2_stage) != nullptr;
+    if (was_whole && wanted == Wanted{} && same_segments(spaces, planner_.outline().spaces)) return;
+    JobPlan plan = planner_.plan(spaces, wanted, was_whole ? std::optional(first) : std::nullopt);
+    if (plan.alternatives.empty()) plan.alternatives = results_.plan->alternatives;
+    adopt(std::move(plan), spaces);
+    if (results_.plan->choice != first) start_engine();
   }
 
   /// Finds the orbitals and the plan, and loads the Hamiltonian unless nothing is left to do.
   Hamiltonian prepare() {
-    const Outline& outline = planner_.outline();
-    // How many natural orbitals are kept is not known before they are made.
-    plan_or_refuse(settings_.orbitals.fno_threshold > 0 ? nullptr : &outline.spaces);
+    adopt(first_plan(), planner_.outline().spaces);
     begin_stage(loading_stage);
-    Loader loader(world_, engine_, *integrals_, settings_.orbitals);
-    restart_.open(loader.fingerprint());
+    start_engine();
+    restart_.open(loader_->fingerprint());
     if (settings_.method != Method::mp2) results_.resumed_iterations = static_cast<int>(done_.history.size());
     if (!done_.orbitals) restart_.stop_if_due();
-    orbitals_ = done_.orbitals ? *done_.orbitals : loader.make_orbitals();
+    orbitals_ = done_.orbitals ? *done_.orbitals : loader_->make_orbitals();
 
-    const Spaces spaces = loader.spaces(*orbitals_);
+    const Spaces spaces = loader_->spaces(*orbitals_);
     results_.problem = facts_of(integrals_->header(), *orbitals_, spaces);
-    log_problem(log_, integrals_->header(), loader.describe(*orbitals_));
+    log_problem(log_, integrals_->header(), loader_->describe(*orbitals_));
     if (!needs_mp2() && !needs_ccsd() && !needs_triples(spaces)) {
       log_("\nThe checkpoint holds all that is asked for.");
       return Hamiltonian(spaces);
     }
-    plan_or_refuse(&spaces);
+    replan(spaces, {.mp2 = needs_mp2(), .ccsd = !restart_.has_converged()});
     log_plan(log_, *results_.plan, *results_.resources);
     restart_.stop_if_due();
     results_.stages.back().predicted_flops = results_.plan->find(loading_stage)->work.flops;
-    return loader.load(*orbitals_);
+    Hamiltonian hamiltonian = loader_->load(*orbitals_);
+    loader_.reset();
+    return hamiltonian;
   }
 
   void solve_mp2(const Hamiltonian& hamiltonian, const Amplitudes& amplitudes) {
     restart_.stop_if_due();
     begin_stage(mp2_stage);
-    const Mp2 mp2(hamiltonian, amplitudes);
-    engine_.enter(mp2.stage());
-    const CorrelationEnergy energy = mp2.solve(engine_);
+    const Mp2 mp2(hamiltonian, amplitudes, mp2_singles(settings_));
+    engine_->enter(mp2.stage());
+    const CorrelationEnergy energy = mp2.solve(*engine_);
     results_.stages.back().predicted_flops = results_.plan->find(mp2_stage)->work.flops;
     log_("\nMP2\n  {:4} {:18.10f}", "", energy.total());
     restart_.finish_mp2(*orbitals_, energy);
@@ -134,13 +165,12 @@ class Calculation {
     solver.diis_size = results_.plan->diis_size;
     Ccsd ccsd(hamiltonian, amplitudes, solver);
     std::vector<Precision> executed;
-    const Verdict verdict = restart_.solve_ccsd(engine_, hamiltonian, amplitudes, ccsd, [&](const auto& history) {
+    const Verdict verdict = restart_.solve_ccsd(*engine_, hamiltonian, amplitudes, ccsd, [&](const auto& history) {
       if (executed.empty()) log_iteration_heading(log_);
       log_iteration(log_, history, solver);
       executed.push_back(history.back().precision);
-      const int extra_energies = (results_.resumed_iterations == 0) + (judge(history, solver) == Verdict::converged);
-      results_.stages.back().predicted_flops =
-          ccsd_work(*results_.plan->find(ccsd_stage), executed, extra_energies).flops;
+      const bool converged = judge(history, solver) == Verdict::converged;
+      results_.stages.back().predicted_flops = ccsd_flops(*results_.plan->find(ccsd_stage), executed, converged);
     });
     if (verdict != Verdict::converged) explain(verdict, done_.history, solver);
     log_("  Converged: the CCSD correlation energy is {:.10f} Eh.", with_dropped_orbitals(done_.ccsd->energy).total());
@@ -149,7 +179,7 @@ class Calculation {
   void solve_triples(const Hamiltonian& hamiltonian, const Amplitudes& amplitudes) {
     begin_stage(triples_stage);
     log_("\n(T)");
-    TripleRun run(engine_, world_, planner_.machine(), triples_correction(hamiltonian, amplitudes),
+    TripleRun run(*engine_, world_, results_.plan->machine, triples_correction(hamiltonian, amplitudes),
                   triple_settings(settings_, *results_.resources), done_.triples);
     double logged = 0;
     const auto take_status = [&] {
@@ -185,7 +215,7 @@ class Calculation {
 
   void end_stage() {
     if (results_.stages.empty()) return;
-    const double flops = engine_.flops();
+    const double flops = engine_ ? engine_->flops() : 0;
     results_.stages.back().seconds = std::exchange(stage_clock_, {}).seconds();
     results_.stages.back().flops += flops - std::exchange(flops_before_stage_, flops);
   }
@@ -200,7 +230,8 @@ class Calculation {
   double flops_before_stage_ = 0;
   std::unique_ptr<Integrals> integrals_;
   JobPlanner planner_;
-  BlockEngine engine_;
+  std::optional<BlockEngine> engine_;
+  std::optional<Loader> loader_;
   std::optional<Orbitals> orbitals_;
 };
 
@@ -215,20 +246,6 @@ void calculate(const World& world, const Log& log, Restart& restart, Results& re
     throw;
   }
   calculation.collect();
-}
-
-void predict(const World& world, const Log& log, Results& results) {
-  const std::unique_ptr<Integrals> integrals = open_for(world, results.settings, std::nullopt);
-  const JobPlanner planner = planner_for(world, results, *integrals);
-  const Outline& outline = planner.outline();
-  results.problem = facts_of(integrals->header(), outline.orbitals, outline.spaces);
-  log_problem(log, integrals->header(), outline.description);
-  const JobPlan& plan = results.plan.emplace(planner.plan(outline.spaces));
-  log_plan(log, plan, *results.resources);
-  if (results.settings.orbitals.fno_threshold > 0) log("  These are upper bounds: they keep every natural orbital.");
-  results.fewest_nodes = planner.fewest_nodes(plan, &outline.spaces);
-  if (!plan.fits()) planner.refuse(plan, results.fewest_nodes);
-  log("  The fewest such nodes that it fits on: {}.", *results.fewest_nodes);
 }
 
 }  // namespace torcc

@@ -5,12 +5,8 @@
 
 namespace torcc {
 
-// Both are collective. They take the settings from `results` and fill in the rest as they go, so that after an Error
-// it holds what was found until then.
-
-/// Runs the stages that are not yet finished, in order.
+/// Collective. Runs the stages that are not yet finished, in order. It takes the settings and the resources from
+/// `results` and fills in the rest as it goes, so that after an Error they hold what was found until then.
 void calculate(const World& world, const Log& log, Restart& restart, Results& results);
-/// Plans them, on `results.resources`.
-void predict(const World& world, const Log& log, Results& results);
 
 }  // namespace torcc

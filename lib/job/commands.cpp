@@ -6,8 +6,11 @@
 #include <thread>
 
 #include "job/calculation.hpp"
+#include "job/energy_meter.hpp"
+#include "job/equipment.hpp"
 #include "job/inspect_checkpoint.hpp"
 #include "job/paths.hpp"
+#include "job/prediction.hpp"
 #include "job/report.hpp"
 #include "job/request.hpp"
 #include "job/signals.hpp"
@@ -101,10 +104,12 @@ void run(const World& world, const Log& log, const Request& request) {
     results.message = "the job has not ended: it is still running, or it was killed";
     bare_results() = results;
     on_root(world, [&] { write_results(results); });
-    results.resources = claim_resources(world, settings.memory);
+    results.resources = equip(world, settings);
+    EnergyMeter meter(world);
     log_setup(log, settings, *results.resources);
     const std::optional<Error> error = attempt([&] { calculate(world, log, *restart, results); });
     results.checkpoints = restart->costs();
+    results.joules = meter.joules();
     if (error) throw Error(*error);
     log_summary(log, results);
   });
@@ -120,9 +125,7 @@ void plan(const World& world, const Log& log, const Request& request) {
   });
   with_results(world, results, [&] {
     check(world, request);
-    results.resources = suppose_resources(request.ranks, request.ranks_per_node, request.threads, settings.memory);
-    log_setup(log, settings, *results.resources);
-    predict(world, log, results);
+    predict(world, log, request, results);
   });
 }
 
@@ -168,6 +171,10 @@ void dispatch(const World& world, const std::vector<std::string>& arguments) {
       return import(world, log, request);
     case Command::inspect:
       return inspect(world, log, request);
+    case Command::bench:
+    case Command::calibrate:
+      check(world, request);
+      fail(Status::bad_input, "this command is not built yet");
   }
 }
 

@@ -1,10 +1,13 @@
 #include "job/paths.hpp"
 
+#include <unistd.h>
+
 #include <cstring>
 #include <fstream>
 
 #include "core/error.hpp"
 #include "job/request.hpp"
+#include "job/resources.hpp"
 
 namespace torcc {
 namespace {
@@ -29,10 +32,20 @@ void refuse_inputs(const char* key, const fs::path& output, const Settings& sett
   refuse_overlap(key, output, "the job file", settings.job);
   refuse_overlap(key, output, "the integrals", settings.integrals);
   refuse_overlap(key, output, "the guess", settings.guess);
+  refuse_overlap(key, output, "the calibration", settings.calibration);
+  refuse_overlap(key, output, "the torus-map", settings.torus_map);
   std::error_code absent;
   if (!output.has_filename() || (fs::exists(output, absent) && !fs::is_regular_file(output, absent))) {
     fail(Status::bad_input, "{} = {} is a folder or a device; name a plain file", key, output.string());
   }
+}
+
+/// False, with errno set, on failure.
+bool write_durably(const fs::path& path, const std::string& text) {
+  std::FILE* file = std::fopen(path.c_str(), "w");
+  if (file == nullptr) return false;
+  const bool written = std::fputs(text.c_str(), file) >= 0 && std::fflush(file) == 0 && fsync(fileno(file)) == 0;
+  return std::fclose(file) == 0 && written;
 }
 
 }  // namespace
@@ -60,6 +73,16 @@ void check_results_path(const Settings& settings) {
 
 void check_checkpoint_path(const Settings& settings) {
   if (settings.checkpoint) refuse_inputs("checkpoint", *settings.checkpoint, settings);
+}
+
+int replace_file(const fs::path& path, const std::string& text) {
+  std::error_code ignored;
+  const fs::path target = fs::weakly_canonical(path, ignored);  // Keeps a symbolic link.
+  const fs::path partial = target.parent_path() / fmt::format(".torcc-{}-{}.json", host_name(), gettid());
+  if (write_durably(partial, text) && std::rename(partial.c_str(), target.c_str()) == 0) return 0;
+  const int cause = errno;
+  fs::remove(partial, ignored);
+  return cause;
 }
 
 }  // namespace torcc

@@ -9,6 +9,7 @@
 #include "core/units.hpp"
 #include "job/signals.hpp"
 #include "kernel/blas_info.hpp"
+#include "topology/placement.hpp"
 
 namespace torcc {
 namespace {
@@ -24,16 +25,60 @@ void log_profile(const Log& log, const Profile& profile) {
   for (const LineProfile& line : profile.lines) total += line.seconds;
   if (total == 0) return;
   log("\nProfile (lines above 0.5% of the time; the results file has all)");
-  log("  {:>9} {:>6} {:>5} {:>8} {:>10}  {}", "seconds", "share", "runs", "GFlop/s", "moved", "line");
+  log("  {:>9} {:>6} {:>5} {:>8} {:>10} {:>10}  {}", "seconds", "share", "runs", "GFlop/s", "moved", "packed", "line");
   for (const LineProfile& line : profile.lines) {
     if (line.seconds < 0.005 * total) continue;
-    log("  {:9.3f} {:5.1f}% {:5} {:8.1f} {:>10}  {}{}{}", line.seconds, 100 * line.seconds / total, line.runs,
-        gflops(line.flops, line.seconds), format_bytes(line.remote_bytes), line.program, line.text.empty() ? "" : ": ",
-        line.text);
+    log("  {:9.3f} {:5.1f}% {:5} {:8.1f} {:>10} {:>10}  {}{}{}", line.seconds, 100 * line.seconds / total, line.runs,
+        gflops(line.flops, line.seconds), format_bytes(line.remote_bytes), format_bytes(line.packed_bytes),
+        line.program, line.text.empty() ? "" : ": ", line.text);
   }
   if (profile.busy_seconds.size() < 2) return;
   const auto [least, most] = std::ranges::minmax(profile.busy_seconds);
   log("  The ranks were busy for between {} and {}.", format_duration(least), format_duration(most));
+}
+
+void log_traffic(const Log& log, const Profile& profile) {
+  const Traffic all = profile.traffic();
+  if (all.packed_bytes == 0) return;
+  log("\nData moved by the equations");
+  item(log, "In memory", fmt::format("{} packed and summed", format_bytes(all.packed_bytes)));
+  if (all.remote_bytes > 0) {
+    item(log, "Between ranks",
+         fmt::format("{} in {:.0f} messages{}", format_bytes(all.remote_bytes), all.messages,
+                     all.hop_bytes > 0 ? fmt::format("; hop-bytes: {}", format_bytes(all.hop_bytes)) : ""));
+  }
+  if (all.disk_read_bytes + all.disk_written_bytes > 0) {
+    item(
+        log, "Disk",
+        fmt::format("{} read and {} written", format_bytes(all.disk_read_bytes), format_bytes(all.disk_written_bytes)));
+  }
+  if (all.device_bytes > 0) item(log, "GPU", fmt::format("{} there and back", format_bytes(all.device_bytes)));
+  for (const CollectiveUse& use : profile.collectives) {
+    item(log, "Collective",
+         fmt::format("{} of {}: {}, {}", use.operation, use.purpose, use.algorithm, counted(use.calls, "call")));
+  }
+}
+
+std::string described(const Choice& choice) {
+  return fmt::format("{} with {} tiles", name_of(choice.backend), name_of(choice.tile_size));
+}
+
+void log_choice(const Log& log, const JobPlan& plan, const Resources& resources) {
+  std::vector<std::string> others;
+  const auto chosen = std::ranges::find(plan.alternatives, plan.choice, &std::pair<Choice, double>::first);
+  for (const auto& [choice, seconds] : plan.alternatives) {
+    if (choice == plan.choice || chosen == plan.alternatives.end()) continue;
+    others.push_back(fmt::format("{} {:+.0f}%", described(choice), 100 * (seconds / chosen->second - 1)));
+  }
+  log("  The back end is {}{}.", described(plan.choice),
+      others.empty() ? "" : fmt::format(" (predicted time of {})", fmt::join(others, ", ")));
+  if (const PlannedStage* ccsd = plan.find(ccsd_stage)) {
+    for (const std::string& sentence : ccsd->threads.sentences()) log("  {}", sentence);
+  }
+  if (!plan.machine.disk) return;
+  log("  Tensors take {} a node on disk, under {}{}.", format_bytes(plan.disk_bytes() * resources.ranks_per_node),
+      plan.machine.disk->folder,
+      resources.scratch.is_memory ? "; that folder lies in memory, and counts against the ceiling" : "");
 }
 
 void log_stages(const Log& log, const Results& results) {
@@ -47,6 +92,7 @@ void log_stages(const Log& log, const Results& results) {
         format_duration(results.checkpoints->write_seconds), format_bytes(results.checkpoints->bytes_written));
   }
   log("  {:<24}{:>12}", "whole job", format_duration(process_seconds()));
+  if (results.joules) log("  The hosts' processors and memory used {}.", format_count(*results.joules, "J"));
 }
 
 void log_diagnostics(const Log& log, const NamedDiagnostics& diagnostics, Reference reference) {
@@ -100,6 +146,11 @@ void log_setup(const Log& log, const Settings& settings, const Resources& resour
                    counted(resources.nodes, "node"),
                    resources.oversubscribed ? "; that is more threads than cores, which is slow" : ""));
   item(log, "BLAS", fmt::format("{}: {:.0f} GFlop/s a rank in fp64", blas_name(), resources.gemm_rate * 1e-9));
+  if (resources.placement) item(log, "Torus", resources.placement->description());
+  if (settings.cuda)
+    item(log, "Device",
+         fmt::format("{}, with {} for each rank", resources.device_name, format_bytes(resources.device_bytes)));
+  item(log, "Cost model", settings.calibration ? "calibrated by " + settings.calibration->string() : "typical rates");
   if (settings.method != Method::mp2) {
     item(log, "Precision", settings.ccsd.mixed ? "mixed: fp32 products, ending on an fp64 residual" : "double");
     item(log, "Convergence",
@@ -122,19 +173,38 @@ void log_problem(const Log& log, const IntegralsHeader& header, const std::vecto
 void log_plan(const Log& log, const JobPlan& plan, const Resources& resources) {
   log("\nPlan\n  {:<24}{:>12} {:>12} {:>12} {:>12} {:>12}", "stage", "memory/node", "at least", "operations", "moved",
       "time");
-  const auto row = [&](std::string_view name, Size bytes, Size floor_bytes, const Work& work, double seconds) {
+  const auto row = [&](std::string_view name, Size bytes, Size floor_bytes, const Work& work) {
     log("  {:<24}{:>12} {:>12} {:>12} {:>12} {:>12}", name, format_bytes(bytes), format_bytes(floor_bytes),
-        format_count(work.flops, "Flop"), format_bytes(work.remote_bytes), format_duration(seconds));
+        format_count(work.flops, "Flop"), format_bytes(work.remote_bytes),
+        format_duration(expected_seconds(work, resources)));
   };
-  for (const PlannedStage& stage : plan.stages)
-    row(stage.name, stage.bytes, stage.floor_bytes, stage.work, stage.seconds);
-  row("whole job", plan.bytes(), plan.floor_bytes(), plan.work(), plan.seconds());
+  for (const PlannedStage& stage : plan.stages) row(stage.name, stage.bytes, stage.floor_bytes, stage.work);
+  row("whole job", plan.bytes(), plan.floor_bytes(), plan.work());
   log("  The ceiling is {} a node, from {}.", format_bytes(resources.memory), resources.memory_source);
   if (resources.shared_memory) log("  /dev/shm has room for {} of tensors.", format_bytes(*resources.shared_memory));
   if (const PlannedStage* ccsd = plan.find(ccsd_stage); ccsd != nullptr && plan.fits()) {
     log("  CCSD keeps {} and {:.0f}% of the ladder integrals; {} iterations of {} are assumed.",
         counted(plan.diis_size, "DIIS vector"), 100 * ccsd->stored_share, JobPlan::assumed_iterations,
         format_count(plan.iteration.flops, "Flop"));
+  }
+  if (plan.fits()) log_choice(log, plan, resources);
+}
+
+void log_layouts(const Log& log, const std::vector<LayoutCost>& layouts) {
+  const bool has_energy = layouts[0].joules.has_value();
+  log("\nLayouts{}\n  {:>7} {:>7} {:>12} {:>10} {:>8} {:>12} {:>11}{}",
+      layouts.size() > 1 ? " (the plan above is for the fastest)" : "", "ranks", "nodes", "memory/node", "back end",
+      "storage", "time", "node-hours", has_energy ? "         kWh" : "");
+  for (const LayoutCost& cost : layouts) {
+    const std::string start = fmt::format("  {:7} {:7} {:>12}", cost.ranks, cost.nodes, format_bytes(cost.bytes));
+    if (!cost.fits) {
+      log("{}  does not fit", start);
+      continue;
+    }
+    log("{} {:>10} {:>8} {:>12} {:11.4g}{}{}{}", start, name_of(cost.choice.backend), name_of(cost.choice.storage),
+        format_duration(cost.seconds), cost.node_hours,
+        has_energy ? fmt::format(" {:11.4g}", *cost.joules / 3.6e6) : "", cost.fastest ? "  fastest" : "",
+        cost.cheapest ? "  cheapest" : "");
   }
 }
 
@@ -160,6 +230,7 @@ void log_triples(const Log& log, const TripleStatus& status) {
 
 void log_summary(const Log& log, const Results& results) {
   if (results.profile) log_profile(log, *results.profile);
+  if (results.profile) log_traffic(log, *results.profile);
   log_stages(log, results);
   if (results.diagnostics) log_diagnostics(log, *results.diagnostics, results.problem->reference);
   log_energies(log, results);

@@ -11,6 +11,7 @@ void log_setup(const Log& log, const Settings& settings, const Resources& resour
 /// `description` is the Loader's.
 void log_problem(const Log& log, const IntegralsHeader& header, const std::vector<std::string>& description);
 void log_plan(const Log& log, const JobPlan& plan, const Resources& resources);
+void log_layouts(const Log& log, const std::vector<LayoutCost>& layouts);
 void log_iteration_heading(const Log& log);
 /// The last of `history`.
 void log_iteration(const Log& log, const std::vector<Iteration>& history, const CcsdSettings& settings);

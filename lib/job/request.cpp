@@ -4,6 +4,7 @@
 #include <array>
 #include <boost/algorithm/string.hpp>
 #include <boost/program_options.hpp>
+#include <cstdlib>
 #include <map>
 #include <sstream>
 
@@ -16,7 +17,8 @@ namespace {
 namespace po = boost::program_options;
 using Keys = std::vector<Key>;
 
-constexpr std::array<std::string_view, 6> command_names{"help", "version", "run", "plan", "import", "inspect"};
+constexpr std::array<std::string_view, 8> command_names{"help",   "version", "run",   "plan",
+                                                        "import", "inspect", "bench", "calibrate"};
 constexpr std::size_t most_lines = 10000;
 constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF", no_break_space = "\xC2\xA0";
 constexpr std::array<std::pair<std::string_view, std::string_view>, 4> quotes{
@@ -54,6 +56,12 @@ Keys keys_of(Command command) {
   if (command == Command::run || command == Command::plan) add(job_keys());
   if (command == Command::plan) add(plan_flags());
   if (command == Command::import) add(import_flags());
+  const auto borrow = [&](std::span<const std::string_view> names) {
+    std::ranges::copy_if(job_keys(), std::back_inserter(keys),
+                         [&](const Key& key) { return std::ranges::count(names, key.name) > 0; });
+  };
+  if (command == Command::bench) add(bench_flags()), borrow(bench_job_keys());
+  if (command == Command::calibrate) add(calibrate_flags()), borrow(calibrate_job_keys());
   return keys;
 }
 
@@ -68,7 +76,7 @@ const Key& find_key(std::span<const Key> keys, const Entry& entry) {
 }
 
 void apply(const Key& key, const Entry& entry, Request& request) {
-  if (entry.value.empty())
+  if (entry.value.empty() && !key.is_switch())
     fail(Status::bad_input, "{}: {} has no value; give one or leave it out", entry.origin, key.name);
   try {
     key.apply(entry, request);
@@ -184,7 +192,12 @@ struct CommandLine {
 CommandLine split(const std::vector<std::string>& arguments) {
   po::options_description known;
   known.add_options()("help,h", "")("version", "")("output,o", po::value<std::string>());
-  for (const Key& key : keys_of(Command::plan)) known.add_options()(key.name.data(), po::value<std::string>());
+  for (const std::span<const Key> keys : {job_keys(), plan_flags(), bench_flags()}) {
+    for (const Key& key : keys) {
+      key.is_switch() ? known.add_options()(key.name.data(), "")
+                      : known.add_options()(key.name.data(), po::value<std::string>());
+    }
+  }
   namespace style = po::command_line_style;
   po::command_line_parser parser(arguments);
   parser.options(known).allow_unregistered().style(style::unix_style ^ style::allow_guessing);
@@ -217,11 +230,20 @@ Command command_of(const CommandLine& line) {
        word.find('.') != std::string::npos ? "run" : nearest(word, command_names));
 }
 
+bool takes_file(Command command) { return command != Command::bench && command != Command::calibrate; }
+
 void check_together(const CommandLine& line, const Request& request) {
   const Settings& settings = request.settings;
-  if (line.words.size() > 2) fail(Status::bad_input, "'{}' is one file too many", shown(line.words[2]));
-  if (settings.integrals.empty()) {
+  const std::size_t words = takes_file(request.command) ? 2 : 1;
+  if (line.words.size() > words) fail(Status::bad_input, "'{}' is one file too many", shown(line.words[words]));
+  if (takes_file(request.command) && settings.integrals.empty()) {
     fail(Status::bad_input, "{}: the key integrals is missing; add the line: integrals = FILE", settings.job.string());
+  }
+  if (settings.torus_map && !settings.torus) {
+    fail(Status::bad_input, "torus-map needs the shape of the torus; add the key torus, as in torus = 8x8x4");
+  }
+  if (settings.cuda && settings.backend.value_or(Backend::rma) != Backend::rma) {
+    fail(Status::bad_input, "device = cuda needs backend = rma; leave the key backend out");
   }
   if (request.command == Command::import && request.output.empty()) {
     fail(Status::bad_input, "import needs the file to write: add -o FILE.h5");
@@ -235,6 +257,15 @@ std::string describe(std::span<const Key> keys) {
   return text;
 }
 
+std::string listed(std::span<const std::string_view> names) {
+  constexpr std::size_t names_in_a_line = 8;
+  std::string text;
+  for (std::size_t n = 0; n < names.size(); ++n) {
+    text += fmt::format("{}--{}", n == 0 ? "" : n % names_in_a_line == 0 ? "\n      " : " ", names[n]);
+  }
+  return text;
+}
+
 }  // namespace
 
 Request parse_request(const std::vector<std::string>& arguments, const JobReader& read) {
@@ -242,13 +273,17 @@ Request parse_request(const std::vector<std::string>& arguments, const JobReader
   Request request{command_of(line)};
   if (request.command == Command::help || request.command == Command::version) return request;
   const Keys keys = keys_of(request.command);
-  if (line.words.size() != 2) {  // An unknown flag leaves its value among the words.
+  const std::size_t words = takes_file(request.command) ? 2 : 1;
+  if (line.words.size() != words) {  // An unknown flag leaves its value among the words.
     for (const Entry& flag : line.flags) keep_first_fault(request, [&] { find_key(keys, flag); });
   }
-  if (line.words.size() < 2) fail(Status::bad_input, "torcc {} needs a file; see torcc --help", line.words[0]);
+  if (line.words.size() < words) fail(Status::bad_input, "torcc {} needs a file; see torcc --help", line.words[0]);
+  if (const char* file = std::getenv("TORCC_CALIBRATION"); file != nullptr && *file != 0) {
+    request.settings.calibration = file;
+  }
   if (request.command == Command::run || request.command == Command::plan) {
     keep_first_fault(request, [&] { read_job(line.words[1], read, line.flags, request); });
-  } else {
+  } else if (takes_file(request.command)) {
     request.settings.integrals = line.words[1];
   }
   for (const Entry& flag : line.flags) keep_first_fault(request, [&] { apply(find_key(keys, flag), flag, request); });
@@ -264,6 +299,9 @@ Usage:
   torcc plan JOB.ini --ranks N     Predict its memory, operations and time
   torcc import FILE -o H.h5        Turn an FCIDUMP or TREXIO file into a Hamiltonian file
   torcc inspect FILE               Describe and verify a Hamiltonian or a checkpoint
+  mpiexec -n N torcc bench --occupied O --virtual V --auxiliary N
+                                   Time iterations on a synthetic Hamiltonian
+  mpiexec -n N torcc calibrate     Check BLAS and MPI, and measure the machine for the cost model
   torcc --help | --version
 
 A job file has lines of key = value, and comments after #. Its paths are relative to it.
@@ -273,8 +311,15 @@ Flags of plan:
 {}
 Flags of import:
 {}
+Flags of bench:
+{}  and {}
+
+Flags of calibrate:
+{}  and {}
+
 Exit status: 0 finished, 1 failed, 2 bad input, 3 not converged, 4 does not fit, 75 stopped (resubmit).)",
-                     describe(job_keys()), describe(plan_flags()), describe(import_flags()));
+                     describe(job_keys()), describe(plan_flags()), describe(import_flags()), describe(bench_flags()),
+                     listed(bench_job_keys()), describe(calibrate_flags()), listed(calibrate_job_keys()));
 }
 
 }  // namespace torcc

@@ -7,17 +7,26 @@
 
 namespace torcc {
 
-enum class Command { help, version, run, plan, import, inspect };
+enum class Command { help, version, run, plan, import, inspect, bench, calibrate };
+
+/// The synthetic problem of `bench`.
+struct BenchSettings {
+  Size occupied = 0, virtuals = 0, auxiliary = 0;
+  int iterations = 3;
+  bool collectives = false;
+};
 
 /// What the command line and the job file ask for.
 struct Request {
   Command command = Command::help;
   /// For `import` and `inspect`, `integrals` is the file to read.
   Settings settings;
-  std::filesystem::path output;  ///< Of `import`.
-  /// The layout that `plan` is asked about.
-  int ranks = 1;
+  std::filesystem::path output;  ///< Of `import` and `calibrate`.
+  /// The layouts that `plan` is asked about.
+  std::vector<int> ranks{1};
   std::optional<int> ranks_per_node, threads;
+  std::optional<double> node_watts;
+  BenchSettings bench;
   /// The first thing wrong with the keys. It is not thrown, as the others may still say where results go.
   std::optional<std::string> fault;
 };

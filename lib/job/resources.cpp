@@ -156,13 +156,14 @@ Size Resources::process_bytes() const {
   constexpr Size per_peer = 64 * kibibyte, growth = 4 * mebibyte;
   const Size at_start =
       std::max(libraries + ranks_per_node * per_rank, ranks_per_node * (measured_rank_bytes + growth));
-  return at_start + ranks_per_node * (threads * per_thread + ranks * per_peer);
+  return at_start + ranks_per_node * (threads * per_thread + ranks * per_peer + device_host_bytes);
 }
 
 Resources Resources::on_nodes(int count) const {
   Resources other = *this;
   other.nodes = count;
   other.ranks = count * ranks_per_node;
+  other.placement = nullptr;
   return other;
 }
 

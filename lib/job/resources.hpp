@@ -5,6 +5,7 @@
 #include <string>
 
 #include "comm/world.hpp"
+#include "plan/machine.hpp"
 
 namespace torcc {
 
@@ -14,6 +15,14 @@ struct CgroupLimits {
 };
 /// For cgroup versions 1 and 2, from the /proc and /sys under `root`.
 CgroupLimits cgroup_limits(const std::filesystem::path& root = "/");
+
+/// The folder for tensors on disk, as the poorest node has it.
+struct Scratch {
+  std::filesystem::path folder;
+  Size bytes_per_rank = 0;
+  bool is_memory = false;
+  std::string fault;  ///< Why it cannot be used, if so.
+};
 
 /// The ranks, their threads and their memory: real ones, or those that `plan` is asked about.
 struct Resources {
@@ -28,9 +37,18 @@ struct Resources {
   Size measured_rank_bytes = 0;  ///< Resident at start-up, as an MPI for a fast network may take far more than usual.
   double gemm_rate = 0;          ///< Operations a second of one rank, in fp64.
 
+  // What job/equipment.hpp adds for a job.
+  Rates rates;  ///< Never measured in the run itself, or plans would vary with the timing.
+  bool calibrated = false;
+  std::shared_ptr<const Placement> placement;
+  std::shared_ptr<Device> device;
+  std::string device_name = "cpu";
+  Size device_bytes = 0, device_host_bytes = 0;  ///< For each rank.
+  Scratch scratch;
+
   /// What a node's processes take before any tensor: libraries, MPI and BLAS buffers.
   [[nodiscard]] Size process_bytes() const;
-  /// The same nodes, but so many of them.
+  /// The same nodes, but so many of them, and on no torus.
   [[nodiscard]] Resources on_nodes(int count) const;
 };
 

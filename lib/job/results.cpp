@@ -1,15 +1,16 @@
 #include "job/results.hpp"
 
-#include <unistd.h>
-
 #include <algorithm>
 #include <cstring>
 #include <fstream>
 #include <nlohmann/json.hpp>
 #include <set>
 
+#include "job/job_stages.hpp"
+#include "job/paths.hpp"
 #include "job/signals.hpp"
 #include "kernel/blas_info.hpp"
+#include "topology/placement.hpp"
 
 namespace torcc {
 namespace {
@@ -53,13 +54,14 @@ void add_resources(Json& extras, const Resources& resources, const Settings& set
   extras.update({{"ranks", resources.ranks},
                  {"nodes", resources.nodes},
                  {"threads", resources.threads},
-                 {"backend", "rma"},
-                 {"storage", "memory"},
-                 {"device", "cpu"},
+                 {"device", settings.cuda ? "cuda" : "cpu"},
                  {"precision", settings.ccsd.mixed && settings.method != Method::mp2 ? "mixed" : "double"},
-                 {"torus", "none"},
+                 {"torus", resources.placement ? resources.placement->torus().text() : "none"},
+                 {"calibration", settings.calibration.value_or("off").string()},
                  {"blas", {{"kernel", blas_name()}, {"gflops", resources.gemm_rate * 1e-9}}},
                  {"memory_limit_bytes", resources.memory}});
+  if (settings.cuda) extras["gpu"] = {{"name", resources.device_name}, {"memory_bytes", resources.device_bytes}};
+  if (resources.placement) extras["process_grid"] = resources.placement->grid().sides();
 }
 
 void add_problem(Json& extras, const ProblemFacts& problem) {
@@ -72,25 +74,90 @@ void add_problem(Json& extras, const ProblemFacts& problem) {
                         {"irreps", problem.irreps}};
 }
 
-void add_plan(Json& extras, const JobPlan& plan, std::optional<int> fewest_nodes) {
+Json with_traffic(Json entry, const Traffic& traffic) {
+  for (const auto& [name, count] : traffic_counts) entry[name] = traffic.*count;
+  return entry;
+}
+
+Json figures_of(const Work& work, const Resources& resources) {
+  return with_traffic({{"seconds", expected_seconds(work, resources)}, {"flops", work.flops}}, work);
+}
+
+Json names_of(const Choice& choice) {
+  return {
+      {"backend", name_of(choice.backend)}, {"storage", name_of(choice.storage)}, {"tiles", name_of(choice.tile_size)}};
+}
+
+Json joined(Json first, const Json& second) {
+  first.update(second);
+  return first;
+}
+
+void add_iterations(Json& figures, const JobPlan& plan, const Results& results) {
+  const auto seconds = [&](const Work& work) { return expected_seconds(work, *results.resources); };
+  figures.update({{"assumed_iterations", JobPlan::assumed_iterations},
+                  {"iteration_flops", plan.iteration.flops},
+                  {"iteration_remote_bytes", plan.iteration.remote_bytes},
+                  {"iteration_seconds", seconds(plan.iteration)},
+                  {"seconds_by_iteration", list_of(plan.iterations, seconds)}});
+  const PlannedStage& ccsd = *plan.find(ccsd_stage);
+  for (const auto& [program, precision] :
+       programs_of_an_iteration(results.settings.ccsd.mixed ? Precision::fp32 : Precision::fp64)) {
+    for (const LineEstimate& line : program_of(ccsd, program).lines) {
+      figures["lines"].push_back(
+          joined({{"program", program}, {"text", line.text}}, figures_of(line.later(precision), *results.resources)));
+    }
+  }
+}
+
+Json tasks_of(const ThreadChoices& choices) {
+  Json reductions = Json::object();
+  for (const auto& [technique, lines] : choices.reductions) reductions[name_of(technique)] = lines;
+  return {{"products", choices.products},
+          {"as_tasks", choices.as_tasks},
+          {"reductions", reductions},
+          {"held_back", choices.held_back},
+          {"missing_bytes", choices.missing_bytes},
+          {"repeatable", choices.is_repeatable()}};
+}
+
+void add_plan(Json& extras, const JobPlan& plan, const Results& results) {
+  extras.update(names_of(plan.choice));
   extras["memory_planned_bytes"] = plan.bytes();
-  Json figures{{"flops", plan.work().flops}, {"remote_bytes", plan.work().remote_bytes}, {"seconds", plan.seconds()}};
+  if (plan.machine.disk) {
+    extras.update({{"scratch", plan.machine.disk->folder},
+                   {"disk_planned_bytes", plan.disk_bytes() * plan.machine.ranks_per_node}});
+  }
+  Json figures = figures_of(plan.work(), *results.resources);
   if (plan.find(ccsd_stage) != nullptr) {
     extras["diis_size"] = plan.diis_size;
-    figures.update({{"assumed_iterations", JobPlan::assumed_iterations},
-                    {"iteration_flops", plan.iteration.flops},
-                    {"iteration_remote_bytes", plan.iteration.remote_bytes}});
+    add_iterations(figures, plan, results);
+    if (plan.choice.backend == Backend::threads) extras["tasks"] = tasks_of(plan.find(ccsd_stage)->threads);
   }
-  if (fewest_nodes) figures["fewest_nodes"] = *fewest_nodes;
-  figures["stages"] = list_of(plan.stages, [](const PlannedStage& stage) {
-    return Json{{"name", stage.name},
-                {"memory_bytes", stage.bytes},
-                {"floor_bytes", stage.floor_bytes},
-                {"stored_share", stage.stored_share},
-                {"flops", stage.work.flops},
-                {"remote_bytes", stage.work.remote_bytes}};
+  if (results.fewest_nodes) figures["fewest_nodes"] = *results.fewest_nodes;
+  figures["stages"] = list_of(plan.stages, [&](const PlannedStage& stage) {
+    return joined({{"name", stage.name},
+                   {"memory_bytes", stage.bytes},
+                   {"floor_bytes", stage.floor_bytes},
+                   {"stored_share", stage.stored_share}},
+                  figures_of(stage.work, *results.resources));
+  });
+  figures["alternatives"] = list_of(plan.alternatives, [](const auto& weighed) {
+    return joined(names_of(weighed.first), {{"seconds", weighed.second}});
   });
   extras["plan"] = figures;
+}
+
+Json row_of(const LayoutCost& cost) {
+  Json row{{"ranks", cost.ranks}, {"nodes", cost.nodes}, {"fits", cost.fits}, {"memory_bytes", cost.bytes}};
+  if (!cost.fits) return row;
+  row.update(names_of(cost.choice));
+  row.update({{"seconds", cost.seconds},
+              {"node_hours", cost.node_hours},
+              {"fastest", cost.fastest},
+              {"cheapest", cost.cheapest}});
+  if (cost.joules) row["joules"] = *cost.joules;
+  return row;
 }
 
 void add_progress(Json& extras, const Results& results) {
@@ -139,8 +206,17 @@ void add_stages(Json& extras, const std::vector<StageCost>& stages) {
 void add_profile(Json& extras, const Profile& profile) {
   extras["busy_seconds"] = profile.busy_seconds;
   extras["profile"] = list_of(profile.lines, [](const LineProfile& line) {
-    return Json{{"program", line.program}, {"text", line.text},   {"runs", line.runs},
-                {"seconds", line.seconds}, {"flops", line.flops}, {"remote_bytes", line.remote_bytes}};
+    return with_traffic({{"program", line.program},
+                         {"text", line.text},
+                         {"runs", line.runs},
+                         {"seconds", line.seconds},
+                         {"flops", line.flops}},
+                        line);
+  });
+  extras["traffic"] = with_traffic({}, profile.traffic());
+  extras["collectives"] = list_of(profile.collectives, [](const CollectiveUse& use) {
+    return Json{
+        {"operation", use.operation}, {"purpose", use.purpose}, {"algorithm", use.algorithm}, {"calls", use.calls}};
   });
 }
 
@@ -156,9 +232,10 @@ Json extras_of(const Results& results) {
   if (!results.settings.integrals.empty()) extras["integrals"] = results.settings.integrals.string();
   if (results.resources) add_resources(extras, *results.resources, results.settings);
   if (results.problem) add_problem(extras, *results.problem);
-  if (results.plan) add_plan(extras, *results.plan, results.fewest_nodes);
+  if (results.plan) add_plan(extras, *results.plan, results);
   if (results.only_planned) {
     if (results.plan) extras["flops"] = results.plan->work().flops;
+    if (results.plan) extras["plan"]["layouts"] = list_of(results.layouts, row_of);
     return extras;
   }
   add_progress(extras, results);
@@ -166,6 +243,7 @@ Json extras_of(const Results& results) {
   if (results.checkpoints) add_checkpoints(extras, *results.checkpoints);
   add_stages(extras, results.stages);
   if (results.profile) add_profile(extras, *results.profile);
+  if (results.joules) extras["joules"] = *results.joules;
   return extras;
 }
 
@@ -184,14 +262,6 @@ Json document_of(const Results& results) {
   document["properties"] = properties_of(results);
   document["extras"] = extras_of(results);
   return document;
-}
-
-/// False, with errno set, on failure.
-bool write_durably(const fs::path& path, const std::string& text) {
-  std::FILE* file = std::fopen(path.c_str(), "w");
-  if (file == nullptr) return false;
-  const bool written = std::fputs(text.c_str(), file) >= 0 && std::fflush(file) == 0 && fsync(fileno(file)) == 0;
-  return std::fclose(file) == 0 && written;
 }
 
 }  // namespace
@@ -241,12 +311,10 @@ double Results::total_energy() const {
 void write_results(const Results& results) {
   // Paths and messages may hold any bytes; JSON may not.
   const std::string text = document_of(results).dump(1, ' ', false, Json::error_handler_t::replace) + '\n';
+  const int cause = replace_file(results.settings.results, text);
+  if (cause == 0) return;
   std::error_code ignored;
-  const fs::path target = fs::weakly_canonical(results.settings.results, ignored);  // Keeps a symbolic link.
-  const fs::path partial = target.parent_path() / fmt::format(".torcc-{}-{}.json", host_name(), gettid());
-  if (write_durably(partial, text) && std::rename(partial.c_str(), target.c_str()) == 0) return;
-  const int cause = errno;
-  fs::remove(partial, ignored);
+  const fs::path target = fs::weakly_canonical(results.settings.results, ignored);
   if (holds_finished_run(target)) fs::remove(target, ignored);  // On a full disk, no results beat stale ones.
   const bool wrong_path = cause == ENOENT || cause == EACCES || cause == ENOTDIR || cause == EROFS;
   fail(wrong_path ? Status::bad_input : Status::failed,

@@ -37,6 +37,17 @@ struct StageCost {
   double unplanned_flops = 0;  ///< The part of `flops` that depends on the course of the run.
 };
 
+/// A row of the table of `torcc plan`.
+struct LayoutCost {
+  int ranks = 1, nodes = 1;
+  bool fits = false;
+  Choice choice;
+  Size bytes = 0;
+  double seconds = 0, node_hours = 0;
+  std::optional<double> joules;
+  bool fastest = false, cheapest = false;
+};
+
 /// All that a job has found so far. The log's summary and the results file are both made from it.
 struct Results {
   Settings settings;
@@ -48,6 +59,7 @@ struct Results {
   std::optional<ProblemFacts> problem;
   std::optional<JobPlan> plan;
   std::optional<int> fewest_nodes;
+  std::vector<LayoutCost> layouts;
 
   /// Both include the correction for dropped natural orbitals.
   std::optional<CorrelationEnergy> mp2, ccsd;
@@ -60,6 +72,7 @@ struct Results {
   std::vector<StageCost> stages;
   std::optional<Profile> profile;
   std::optional<CheckpointCosts> checkpoints;
+  std::optional<double> joules;
 
   /// Of the highest method that has finished.
   [[nodiscard]] double total_energy() const;

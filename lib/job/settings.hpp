@@ -7,6 +7,9 @@
 
 #include "methods/ccsd.hpp"
 #include "orbitals/orbitals.hpp"
+#include "plan/machine.hpp"
+#include "plan/tiling.hpp"
+#include "topology/torus.hpp"
 
 namespace torcc {
 
@@ -14,8 +17,12 @@ namespace torcc {
 inline constexpr int most_ranks = 1 << 17;
 
 enum class Method { mp2, ccsd, ccsd_t };
-/// As the `method` key spells it.
+enum class Storage { memory, disk };
+/// As the keys spell them.
 const char* name_of(Method method);
+const char* name_of(Backend backend);
+const char* name_of(Storage storage);
+const char* name_of(TileSize size);
 
 /// A job's keys, validated. Paths are as the process can open them, and durations are in seconds.
 struct Settings {
@@ -31,7 +38,16 @@ struct Settings {
   double triples_error = 0;
   std::uint64_t seed = 1;
 
-  std::optional<Size> memory;
+  // Nothing leaves the choice to the cost model.
+  std::optional<Backend> backend;
+  std::optional<Storage> storage;
+  std::optional<TileSize> tile_size;
+  std::optional<Technique> reduction;
+
+  std::optional<std::filesystem::path> scratch, calibration, torus_map;
+  std::optional<Torus> torus;
+  bool cuda = false;
+  std::optional<Size> memory, device_memory;
   std::optional<double> walltime, checkpoint_interval;
 };
 

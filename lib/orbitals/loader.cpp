@@ -18,6 +18,7 @@ constexpr double integral_tolerance = 3e-5;
 struct Setting {
   const IntegralsHeader& header;
   int ranks = 1;
+  TileSize tile_size = TileSize::medium;
   Labels labels;
   std::optional<FactorBlocks> adapted;
 
@@ -26,7 +27,7 @@ struct Setting {
   }
 
   [[nodiscard]] Spaces spaces(const Orbitals& orbitals) const {
-    return tile_spaces(orbitals.occupied_segments(), orbitals.virtual_segments(), auxiliary(), ranks);
+    return tile_spaces(orbitals.occupied_segments(), orbitals.virtual_segments(), auxiliary(), ranks, tile_size);
   }
 
   /// Adds what stays through all stages: the adapted factors, two sets of orbitals, their blocks and the pair tables.
@@ -65,7 +66,7 @@ void read_share(const World& world, const Integrals& integrals, Use use) {
 
 Outline outline(const IntegralsHeader& header, const OrbitalSettings& settings, int ranks) {
   const Size frozen = frozen_count(header, settings);
-  Setting setting{header, ranks, labels_of(header, settings.symmetry)};
+  Setting setting{header, ranks, settings.tile_size, labels_of(header, settings.symmetry)};
   const Orbitals orbitals =
       make_semicanonical(header, setting.labels, frozen, [](const auto& problems) { return diagonalize(problems); });
   std::vector<Stage> stages;
@@ -129,8 +130,12 @@ struct Loader::State {
 Loader::Loader(const World& world, Engine& engine, const Integrals& integrals, const OrbitalSettings& settings) {
   const IntegralsHeader& header = integrals.header();
   const Size frozen = frozen_count(header, settings);
-  state_ = std::make_unique<State>(
-      State{world, engine, integrals, settings, {header, world.size(), labels_of(header, settings.symmetry)}});
+  state_ =
+      std::make_unique<State>(State{world,
+                                    engine,
+                                    integrals,
+                                    settings,
+                                    {header, world.size(), settings.tile_size, labels_of(header, settings.symmetry)}});
   const Labels& labels = state_->setting.labels;
   labels.used() ? state_->hash_and_adapt_factors() : state_->hash_factors();
   state_->fingerprint = state_->hash.fingerprint(world, header, labels, frozen, settings.fno_threshold);

@@ -6,14 +6,16 @@
 
 #include "core/matrix.hpp"
 #include "methods/mp2.hpp"
+#include "plan/tiling.hpp"
 
 namespace torcc {
 
-/// The job's keys that decide which orbitals are correlated.
+/// The job's keys that decide which orbitals are correlated, and how they are tiled.
 struct OrbitalSettings {
   std::optional<int> frozen_core = 0;  ///< Nothing for `auto`.
   bool symmetry = true;
   double fno_threshold = 0;  ///< 0 for no natural orbitals.
+  TileSize tile_size = TileSize::medium;
 };
 
 /// One spin's semicanonical orbitals: the frozen core by energy, then the correlated occupied ones, then the virtual

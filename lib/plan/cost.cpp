@@ -5,6 +5,11 @@
 
 namespace torcc {
 
+Machine one_thread_of(Machine machine) {
+  machine.threads = 1;
+  return machine;
+}
+
 double gemm_flops(Precision precision, const Machine& machine) {
   const Rates& rates = machine.rates;
   if (machine.device_bytes > 0) return precision == Precision::fp32 ? rates.device_flops_fp32 : rates.device_flops;
@@ -31,6 +36,10 @@ double memory_seconds(double bytes, const Machine& machine) {
   return bytes / (machine.rates.memory_bytes_per_second * machine.threads);
 }
 
+double fresh_seconds(double bytes, const Machine& machine) {
+  return bytes / (machine.rates.fresh_bytes_per_second * machine.threads);
+}
+
 double move_seconds(double elements, Precision precision, const Machine& machine) {
   const double in_cache = machine.device_bytes > 0 ? 0 : elements * machine.rates.run_seconds / machine.threads;
   return in_cache + memory_seconds(elements * static_cast<double>(width(precision)), machine);
@@ -53,6 +62,11 @@ double disk_seconds(double read_bytes, double written_bytes, double requests, co
 double barrier_seconds(const Machine& machine) {
   const double doublings_of_nodes = std::log2(std::max(1.0, 1.0 * machine.ranks / machine.ranks_per_node));
   return std::log2(machine.ranks) * machine.rates.barrier_seconds + doublings_of_nodes * machine.rates.link_latency;
+}
+
+double line_overhead_seconds(const Machine& machine) {
+  constexpr double in_pieces = 12;
+  return in_pieces * machine.rates.piece_seconds + (machine.threads > 1 ? machine.rates.team_seconds : 0);
 }
 
 }  // namespace torcc

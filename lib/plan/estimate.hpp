@@ -1,26 +1,29 @@
 #pragma once
 
 #include "plan/machine.hpp"
+#include "plan/thread_choice.hpp"
+#include "plan/work.hpp"
 #include "tensor/program.hpp"
 
 namespace torcc {
 
-/// Totals over all ranks.
-struct Work {
-  double flops = 0;
-  double remote_bytes = 0;  ///< Between nodes; an estimate.
+/// The work of a line or a program, over all ranks.
+struct Runs {
+  /// Its counts hold for either precision, and its time is for fp32 in a mixed stage. It also assembles the panels that
+  /// are then stored.
+  Work first_run;
+  Work fp32, fp64;  ///< Any later run.
 
-  Work& operator+=(const Work& more) {
-    flops += more.flops;
-    remote_bytes += more.remote_bytes;
-    return *this;
-  }
+  [[nodiscard]] const Work& later(Precision precision) const { return precision == Precision::fp32 ? fp32 : fp64; }
 };
 
-struct ProgramEstimate {
+struct LineEstimate : Runs {
+  std::string text;
+};
+
+struct ProgramEstimate : Runs {
   std::string name;
-  Work first_run;   ///< In either precision. It also assembles the panels that are then stored.
-  Work fp32, fp64;  ///< Any later run.
+  std::vector<LineEstimate> lines;
 };
 
 /// A stage's plan in figures. Memory is that of the fullest rank.
@@ -28,12 +31,15 @@ struct StageEstimate {
   bool fits = false;
   Size floor_bytes = 0;    ///< The least that the stage can run in.
   Size planned_bytes = 0;  ///< What it takes on this machine; the floor if it does not fit.
+  Size disk_bytes = 0;     ///< What it takes under the scratch folder.
   /// The share of defined operands, such as the ladder integrals, that is stored instead of assembled in each run.
   double stored_share = 1;
   std::vector<ProgramEstimate> programs;
+  ThreadChoices threads;
 };
 
-/// Plans a stage as the engine would, with no data and no MPI.
-StageEstimate estimate(const Stage& stage, const Machine& machine);
+/// Plans a stage as the engine would, with no data and no MPI. `others` are programs of sums and dots that will run
+/// in it as well; their estimates follow those of its own.
+StageEstimate estimate(const Stage& stage, const Machine& machine, const std::vector<Program>& others = {});
 
 }  // namespace torcc

@@ -11,6 +11,7 @@ struct Traffic {
   double hop_bytes = 0;                   ///< Remote bytes times the links of a torus that they cross.
   double packed_bytes = 0, pieces = 0;    ///< Written by packing, unpacking and sums, in so many moves.
   double disk_read_bytes = 0, disk_written_bytes = 0, disk_requests = 0;
+  double disk_waiting_seconds = 0;
   double device_bytes = 0;  ///< To and from a GPU.
 
   Traffic& add(const Traffic& more, double times = 1);
@@ -26,6 +27,7 @@ inline constexpr auto traffic_counts = std::to_array<std::pair<const char*, doub
     {"disk_read_bytes", &Traffic::disk_read_bytes},
     {"disk_written_bytes", &Traffic::disk_written_bytes},
     {"disk_requests", &Traffic::disk_requests},
+    {"disk_waiting_seconds", &Traffic::disk_waiting_seconds},
     {"device_bytes", &Traffic::device_bytes},
 });
 

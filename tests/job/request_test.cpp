@@ -7,7 +7,7 @@
 #include <random>
 
 #include "core/units.hpp"
-#include "job/job_plan.hpp"
+#include "job/job_planner.hpp"
 #include "job/keys.hpp"
 #include "job/resources.hpp"
 
@@ -139,7 +139,13 @@ TEST(JobFile, NamesTheLineOfEachFault) {
                            "walltime = 12:30",
                            "checkpoint = no",
                            "results = run#1.json",
-                           "device = cuda",
+                           "device = gpu",
+                           "backend = mpi",
+                           "storage = tape",
+                           "scratch = run#1",
+                           "tiles = 32",
+                           "reduction = locks",
+                           "torus = 4x",
                            "integrals = other.h5",
                            "ranks = 4",
                            "= 4"}) {
@@ -168,7 +174,7 @@ TEST(CommandLine, EachCommandHasItsOwnFlags) {
   const auto request = [](const std::vector<std::string>& words) {
     return parse_request(words, [](const auto&) { return "integrals = h.h5"; });
   };
-  EXPECT_EQ(request({"plan", "job.ini", "--ranks", "8"}).ranks, 8);
+  EXPECT_EQ(request({"plan", "job.ini", "--ranks", "8"}).ranks, std::vector{8});
   EXPECT_NE(request({"run", "job.ini", "--ranks", "8"}).fault, std::nullopt);
   EXPECT_EQ(request({"import", "FCIDUMP", "-o", "h.h5"}).output, "h.h5");
   EXPECT_THAT(*request({"import", "FCIDUMP"}).fault, HasSubstr("-o"));

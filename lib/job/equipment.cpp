@@ -1,0 +1,129 @@
+#include "job/equipment.hpp"
+
+#include <cstdlib>
+
+#include "job/calibration_file.hpp"
+#include "job/placing.hpp"
+
+namespace torcc {
+
+// Stand-in for device/device.hpp and device/open.hpp.
+class Device {
+ public:
+  std::string name() { return ""; }
+  Size capacity() { return 0; }
+};
+constexpr Size device_host_bytes = 0;
+std::shared_ptr<Device> open_gpu(int, int, std::optional<Size>) { fail(Status::bad_input, "no CUDA in this build"); }
+
+// Stand-in for store/scratch.hpp.
+struct ScratchFolder {
+  Size free_bytes = 0;
+  bool is_memory = false;
+};
+static ScratchFolder inspect_scratch(const std::string&) { fail(Status::bad_input, "no disk storage in this build"); }
+
+// Stand-in for job/placing.cpp.
+[[gnu::weak]] Placement place_ranks(const World& world, const Torus& torus, const std::filesystem::path&, Network net) {
+  return Placement::filled(torus, world.size(), world.most_ranks_on_a_node(), net);
+}
+
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr Size supposed_device_bytes = 80'000'000'000;
+/// The rest is left for checkpoints and for other users.
+constexpr double share_of_scratch = 0.8;
+
+Size least(const World& world, Size value) { return -static_cast<Size>(world.max(-static_cast<double>(value))); }
+
+void check_backend(const Settings& settings, int ranks) {
+  if (settings.backend != Backend::threads || ranks == 1) return;
+  fail(Status::bad_input,
+       "backend = threads runs on one rank, not {}; start one rank with OMP_NUM_THREADS threads, or set backend = rma",
+       ranks);
+}
+
+void take_rates(const World& world, const Settings& settings, Resources& resources) {
+  if (!settings.calibration) return;
+  world.agree([&] {
+    if (world.is_root()) resources.rates = read_calibration(*settings.calibration);
+  });
+  world.broadcast_value(resources.rates);
+  resources.calibrated = true;
+}
+
+Network network_of(const Rates& rates) {
+  return {rates.link_latency, rates.link_bytes_per_second, rates.message_seconds, rates.memory_bytes_per_second};
+}
+
+Scratch find_scratch(const World& world, const Settings& settings, int sharing_ranks) {
+  Scratch scratch;
+  if (settings.storage == Storage::memory) return scratch;
+  ScratchFolder found;
+  try {
+    world.agree([&] { found = inspect_scratch(scratch.folder = scratch_folder(settings)); });
+  } catch (const Error& error) {
+    scratch.fault = error.what();
+    return scratch;
+  }
+  scratch.bytes_per_rank = static_cast<Size>(share_of_scratch * least(world, found.free_bytes) / sharing_ranks);
+  scratch.is_memory = world.any(found.is_memory);
+  return scratch;
+}
+
+void open_device(const World& world, const Settings& settings, Resources& resources) {
+  const int place = world.place_on_node(world.rank());
+  world.agree([&] { resources.device = open_gpu(place, world.ranks_on_node(), settings.device_memory); });
+  resources.device_name = resources.device->name();
+  resources.device_bytes = least(world, resources.device->capacity());
+  resources.device_host_bytes = device_host_bytes;
+}
+
+}  // namespace
+
+fs::path scratch_folder(const Settings& settings) {
+  if (settings.scratch) return *settings.scratch;
+  const char* temporary = std::getenv("TMPDIR");
+  if (temporary != nullptr && *temporary != 0 && !inspect_scratch(temporary).is_memory) return temporary;
+  return settings.job.has_parent_path() ? settings.job.parent_path() : ".";
+}
+
+Resources equip(const World& world, const Settings& settings) {
+  check_backend(settings, world.size());
+  Resources resources = claim_resources(world, settings.memory);
+  take_rates(world, settings, resources);
+  if (settings.torus) {
+    resources.placement = std::make_shared<Placement>(
+        place_ranks(world, *settings.torus, settings.torus_map.value_or(""), network_of(resources.rates)));
+  }
+  if (settings.cuda) open_device(world, settings, resources);
+  resources.scratch = find_scratch(world, settings, resources.ranks_per_node);
+  if (!resources.scratch.fault.empty() && (settings.scratch || settings.storage == Storage::disk)) {
+    throw Error(Status::bad_input, resources.scratch.fault);
+  }
+  return resources;
+}
+
+Resources suppose_equipment(const World& world, const Settings& settings, Resources resources) {
+  check_backend(settings, resources.ranks);
+  take_rates(world, settings, resources);
+  if (settings.torus) {
+    resources.placement = std::make_shared<Placement>(
+        Placement::filled(*settings.torus, resources.ranks, resources.ranks_per_node, network_of(resources.rates)));
+  }
+  if (settings.cuda) {
+    resources.device_name = "cuda";
+    resources.device_bytes = settings.device_memory.value_or(supposed_device_bytes);
+    resources.device_host_bytes = device_host_bytes;
+  }
+  resources.scratch = find_scratch(world, settings, resources.ranks_per_node);
+  // A login node need not have the compute nodes' folder.
+  if (!resources.scratch.fault.empty() && settings.storage == Storage::disk) {
+    resources.scratch = {resources.scratch.folder, INT64_MAX / most_ranks};
+  }
+  return resources;
+}
+
+}  // namespace torcc
