@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "engine/device_processor.hpp"
 #include "kernel/loops.hpp"
 
 namespace torcc {
@@ -58,8 +59,8 @@ void Processor::join(const float* high, const float* low, double* values, Size c
   on_threads(count, [&](Size n, Size size) { torcc::join(high + n, low + n, values + n, size); });
 }
 
-std::unique_ptr<Processor> make_processor(const Machine& /*machine*/, const Store& /*store*/) {
-  return std::make_unique<Processor>();
+std::unique_ptr<Processor> make_processor(const Machine& machine, const Store& store) {
+  return machine.device ? make_device_processor(machine, store) : std::make_unique<Processor>();
 }
 
 }  // namespace torcc

@@ -3,6 +3,7 @@
 #include <memory>
 
 #include "core/buffer.hpp"
+#include "kernel/division.hpp"
 #include "kernel/gemm.hpp"
 #include "kernel/move.hpp"
 
@@ -13,12 +14,6 @@ class Program;
 struct Stage;
 class Store;
 class Tensor;
-
-/// values[r, c] /= rows[r] + columns[c].
-struct Division {
-  Reals values;
-  std::vector<double> rows, columns;
-};
 
 /// The dot of `count` numbers at `left` with the block that `right` fills in the workspace.
 struct BlockDot {
@@ -59,11 +54,11 @@ class Processor {
   /// Once a stage has its workspace.
   virtual void enter(const Buffer& /*workspace*/) {}
   virtual void begin(const Program& /*program*/, std::size_t /*line*/) {}
-  /// After each line.
-  virtual void end() {}
+  /// After each line. Gives the bytes that it copied to and from a device.
+  virtual double end() { return 0; }
   /// Before a barrier, after which other ranks may read what this one has written.
   virtual void publish() {}
-  /// Before the host reads a tensor. Any thread may call it.
+  /// Before the host reads a tensor.
   virtual void show(const Tensor& /*tensor*/) {}
   /// Before the host writes to a tensor.
   virtual void surrender(const Tensor& /*tensor*/) {}

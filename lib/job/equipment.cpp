@@ -2,19 +2,13 @@
 
 #include <cstdlib>
 
+#include "device/device.hpp"
+#include "device/open.hpp"
+#include "engine/device_processor.hpp"
 #include "job/calibration_file.hpp"
 #include "job/placing.hpp"
 
 namespace torcc {
-
-// Stand-in for device/device.hpp and device/open.hpp.
-class Device {
- public:
-  std::string name() { return ""; }
-  Size capacity() { return 0; }
-};
-constexpr Size device_host_bytes = 0;
-std::shared_ptr<Device> open_gpu(int, int, std::optional<Size>) { fail(Status::bad_input, "no CUDA in this build"); }
 
 // Stand-in for store/scratch.hpp.
 struct ScratchFolder {
@@ -74,8 +68,7 @@ Scratch find_scratch(const World& world, const Settings& settings, int sharing_r
 }
 
 void open_device(const World& world, const Settings& settings, Resources& resources) {
-  const int place = world.place_on_node(world.rank());
-  world.agree([&] { resources.device = open_gpu(place, world.ranks_on_node(), settings.device_memory); });
+  resources.device = open_gpus(world, settings.device_memory);
   resources.device_name = resources.device->name();
   resources.device_bytes = least(world, resources.device->capacity());
   resources.device_host_bytes = device_host_bytes;

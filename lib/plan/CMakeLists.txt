@@ -1,1 +1,1 @@
-torcc_layer(plan PUBLIC torcc_tensor torcc_kernel torcc_topology)
+torcc_layer(plan PUBLIC torcc_tensor torcc_device torcc_topology)

@@ -1,9 +1,10 @@
 #include "plan/triple_sampling.hpp"
 
 #include <algorithm>
-#include <array>
 #include <cmath>
 #include <numeric>
+
+#include "device/philox.hpp"
 
 namespace torcc::triple {
 namespace {
@@ -33,19 +34,6 @@ double variance(const Bucket& bucket, double samples) {
   const double sum = tally.sum.value();
   const double spread = (tally.squares.value() / bucket.tasks - sum * sum / tally.count) / (tally.count - 1);
   return bucket.tasks * (bucket.tasks - samples) * std::max(spread, 0.0) / samples;
-}
-
-/// In [0, 1), by Philox4x32-10 (Salmon, Moraes, Dror and Shaw). Saved progress depends on these very numbers.
-double random_number(std::uint64_t seed, Size task) {
-  const auto low = [](std::uint64_t bits) { return static_cast<std::uint32_t>(bits); };
-  std::array<std::uint32_t, 4> x{low(task), low(task >> 32), 0, 0};
-  std::array key{low(seed), low(seed >> 32)};
-  for (int round = 0; round < 10; ++round) {
-    const std::uint64_t first = std::uint64_t{0xD2511F53} * x[0], second = std::uint64_t{0xCD9E8D57} * x[2];
-    x = {low(second >> 32) ^ x[1] ^ key[0], low(second), low(first >> 32) ^ x[3] ^ key[1], low(first)};
-    key = {key[0] + 0x9E3779B9, key[1] + 0xBB67AE85};
-  }
-  return static_cast<double>((std::uint64_t{x[0]} << 21) | (x[1] >> 11)) * 0x1p-53;
 }
 
 }  // namespace
@@ -107,7 +95,7 @@ int Sampling::bucket_of(int bin) const {
   return static_cast<int>(std::ranges::upper_bound(buckets, bin, {}, &Bucket::first_bin) - buckets.begin()) - 1;
 }
 
-bool Sampling::in_this_round(Size task, int bucket) const { return takes(random_number(seed, task), bucket); }
+bool Sampling::in_this_round(Size task, int bucket) const { return takes(uniform_number(seed, task), bucket); }
 
 bool Sampling::takes(double number, int bucket) const {
   return chance(buckets[bucket], wanted_before) <= number && number < chance(buckets[bucket], wanted);
