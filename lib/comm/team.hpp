@@ -13,6 +13,8 @@
 
 namespace torcc {
 
+struct Call;
+
 /// The sub-torus of the grid of ranks that runs through this rank along some dimensions, and its collectives.
 ///
 /// A start_ call begins one, and advance() or finish() carries it on. All members start the same ones in the same
@@ -67,6 +69,9 @@ class Team {
 
  private:
   struct State;
+
+  void start(const Call& call);
+
   std::unique_ptr<State> state_;
 };
 

@@ -17,11 +17,6 @@ struct ScratchFolder {
 };
 static ScratchFolder inspect_scratch(const std::string&) { fail(Status::bad_input, "no disk storage in this build"); }
 
-// Stand-in for job/placing.cpp.
-[[gnu::weak]] Placement place_ranks(const World& world, const Torus& torus, const std::filesystem::path&, Network net) {
-  return Placement::filled(torus, world.size(), world.most_ranks_on_a_node(), net);
-}
-
 namespace {
 
 namespace fs = std::filesystem;

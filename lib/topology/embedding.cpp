@@ -73,14 +73,15 @@ std::vector<std::vector<int>> shapes_like(const std::vector<int>& extents, int c
   return shapes;
 }
 
-/// A guest's place on a path that winds through the box, slowest along `first`.
-Size place_on_snake(const Box& box, int guest, int first) {
+/// A guest's place in the box, counted slowest along `first`. A winding count never jumps, which suits slabs that are
+/// less than a layer; a plain one gives thicker slabs the complementary parts of two layers.
+Size place_in(const Box& box, int guest, int first, bool winding) {
   const int dimensions = static_cast<int>(box.extents.size());
   Size place = 0;
   for (int turn = 0; turn < dimensions; ++turn) {
     const int dimension = (first + turn) % dimensions, extent = box.extents[dimension];
     const int coordinate = box.coordinates[guest][dimension];
-    place = place * extent + (place % 2 == 0 ? coordinate : extent - 1 - coordinate);
+    place = place * extent + (!winding || place % 2 == 0 ? coordinate : extent - 1 - coordinate);
   }
   return place;
 }
@@ -112,7 +113,8 @@ class Embedder {
     std::iota(guests.begin(), guests.end(), 0);
     std::vector<Size> place(grid.size());
     for (int dimension = 0, slab = grid.size(); dimension < grid.dimensions(); slab /= grid.side(dimension++)) {
-      for (const int guest : guests) place[guest] = place_on_snake(box_, guest, dimension);
+      const bool winding = 2 * grid.side(dimension) > 3 * box_.extents[dimension] || slab == grid.side(dimension);
+      for (const int guest : guests) place[guest] = place_in(box_, guest, dimension, winding);
       for (auto begin = guests.begin(); begin != guests.end(); begin += slab) {
         std::stable_sort(begin, begin + slab, [&](int a, int b) { return place[a] < place[b]; });
       }

@@ -1,0 +1,1 @@
+torcc_test(topology LINK torcc_io)
