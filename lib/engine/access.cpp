@@ -69,27 +69,76 @@ void keep_largest(std::vector<Element>& elements, int count) {
   elements.resize(count);
 }
 
+/// Moves whose sources are fetched: as many at a time as fit the staging buffer or, from memory, the largest of them.
+class BoxMoves {
+ public:
+  BoxMoves(const Store& store, const Tensor& tensor) : store_(store), is_on_disk_(store.is_on_disk(tensor)) {
+    if (is_on_disk_) fetcher_.emplace(store, nullptr, store.staging(), uncounted_);
+  }
+
+  Reals fetch(const Location& location, Size count) {
+    const Size room = fetch_room(location, count);
+    if (room == 0) return location.address();
+    if (!fetcher_ || room > fetcher_->free_bytes()) flush();
+    if (!is_on_disk_ && room > std::ssize(buffer_)) {
+      buffer_.resize(room);
+      fetcher_.emplace(store_, nullptr, buffer_, uncounted_);
+    }
+    return fetcher_->fetch(location, count);
+  }
+
+  void add(const Move& move) { fetcher_ ? pending_.push_back(move) : apply(move); }
+
+  void flush() {
+    if (!fetcher_) return;
+    fetcher_->wait();
+    for (const Move& move : std::exchange(pending_, {})) apply(move);
+    fetcher_->clear();
+  }
+
+ private:
+  const Store& store_;
+  bool is_on_disk_;
+  std::vector<std::byte> buffer_;
+  Traffic uncounted_;
+  std::optional<Fetcher> fetcher_;
+  MoveList pending_;
+};
+
+/// Adds those of a block's elements that are among the largest so far.
+void add_largest(const Shape& shape, const Block& block, Reals data, std::vector<Element>& best) {
+  const int count = static_cast<int>(best.size());
+  const Size elements = shape.volume(block);
+  data.visit([&](const auto* values) {
+    double least = std::abs(best.back().value);
+    for (Size n = 0; n < elements; ++n) {
+      if (std::abs(values[n]) <= least) continue;
+      const Extents coordinates = coordinates_of(shape, block, n);
+      if (!is_listed(shape, coordinates)) continue;
+      best.push_back({coordinates, values[n]});
+      keep_largest(best, count);
+      least = std::abs(best.back().value);
+    }
+  });
+}
+
 }  // namespace
 
 void read_box(const Store& store, const Tensor& tensor, const Box& box, std::span<double> values) {
   TORCC_ASSERT(std::ssize(values) >= volume(box));
   const Shape& shape = tensor.shape();
-  std::vector<double> buffer;
-  double remote_bytes = 0;
+  BoxMoves moves(store, tensor);
   for (const Block& block : blocks_meeting(shape, box)) {
     const auto source = shape.derive(block);
     const Overlap overlap(shape, block, source ? source->strides : Extents{}, box);
     Move move{.to = &values[overlap.in_box], .dimensions = overlap.dimensions};
     if (source) {
-      const Location location = store.locate(tensor, source->stored) + overlap.in_block;
-      if (location.address().bytes == nullptr) buffer.resize(std::max(std::ssize(buffer), padded(overlap.span)));
-      Fetcher fetcher(store, nullptr, std::as_writable_bytes(std::span(buffer)), remote_bytes);
-      move.from = fetcher.fetch(location, overlap.span);
+      move.from = moves.fetch(store.locate(tensor, source->stored) + overlap.in_block, overlap.span);
       move.factor = source->sign;
-      fetcher.wait();
     }
-    apply(move);
+    moves.add(move);
   }
+  moves.flush();
 }
 
 void write_box(const Store& store, const Tensor& tensor, const Box& box, std::span<const double> values) {
@@ -103,13 +152,13 @@ void write_box(const Store& store, const Tensor& tensor, const Box& box, std::sp
     Move move{&values[overlap.in_box], location.address(), overlap.dimensions};
     for (Move::Dimension& dimension : move.dimensions) std::swap(dimension.from_stride, dimension.to_stride);
     TORCC_ASSERT(move.volume() == overlap.span);
-    const bool is_remote = move.to.bytes == nullptr;
-    if (is_remote) {
+    const bool is_afar = move.to.bytes == nullptr;
+    if (is_afar) {
       buffer.resize(overlap.span * width(location.precision));
       move.to.bytes = buffer.data();
     }
     apply(move);
-    if (is_remote) location.window->put(location.rank, location.offset, buffer);
+    if (is_afar) store.put(location, buffer);
   }
 }
 
@@ -117,19 +166,11 @@ std::vector<Element> largest_elements(const World& world, const Store& store, co
   if (count <= 0) return {};
   const Shape& shape = tensor.shape();
   std::vector<Element> best(count);
+  BoxMoves reader(store, tensor);
   for (const auto& place : store.distribution(tensor).owned_by(world.rank())) {
-    const Size elements = shape.volume(place.block);
-    store.locate(tensor, place.block).address().visit([&](const auto* values) {
-      double least = std::abs(best.back().value);
-      for (Size n = 0; n < elements; ++n) {
-        if (std::abs(values[n]) <= least) continue;
-        const Extents coordinates = coordinates_of(shape, place.block, n);
-        if (!is_listed(shape, coordinates)) continue;
-        best.push_back({coordinates, values[n]});
-        keep_largest(best, count);
-        least = std::abs(best.back().value);
-      }
-    });
+    const Reals data = reader.fetch(store.locate(tensor, place.block), shape.volume(place.block));
+    reader.flush();
+    add_largest(shape, place.block, data, best);
   }
   best = world.gather(best);
   keep_largest(best, count);

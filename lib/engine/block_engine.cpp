@@ -6,6 +6,7 @@
 #include "engine/access.hpp"
 #include "engine/blockwise.hpp"
 #include "engine/product.hpp"
+#include "engine/thread_product.hpp"
 
 namespace torcc {
 
@@ -13,7 +14,7 @@ struct BlockEngine::State {
   World world;
   Machine machine;
   std::function<bool()> should_stop;
-  Store store{world};
+  Store store{world, machine.disk};
   std::unique_ptr<Processor> processor = make_processor(machine, store);
 
   std::optional<StagePlan> plan;
@@ -25,10 +26,17 @@ struct BlockEngine::State {
   Counters counters;
   Profile profile;  ///< This rank's.
 
+  /// What has gone to and from the disk between programs.
+  void book_boxes() {
+    if (!machine.disk) return;
+    profile.record("loading, checkpoints and (T)", "", 0, {}, {store.disk().take_traffic()}).runs = 1;
+  }
+
   void run(const Context& context, const Line& line, const ProductPlan* product) {
     if (const auto* sum = std::get_if<SumLine>(&line.operation)) return run_sum(context, *sum, line.accumulates);
     if (const auto* dot = std::get_if<DotLine>(&line.operation)) return run_dot(context, *dot, line.accumulates);
     TORCC_ASSERT(product != nullptr);
+    if (product->threads) return run_product_as_tasks(context, line, *product, kept);
     const Distribution& result = store.distribution(line.written()->tensor);
     run_product(context, line, *product,
                 routes.try_emplace(product, *product, result, world.rank(), world.size()).first->second, kept);
@@ -39,6 +47,10 @@ BlockEngine::BlockEngine(const World& world, const Machine& machine, std::functi
     : state_(new State{world, machine, std::move(should_stop)}) {
   // The plan must expect gets wherever there are any, even if the nodes are unequal.
   state_->machine.device_bytes = -static_cast<Size>(world.max(-static_cast<double>(machine.device_bytes)));
+  if (machine.disk) {
+    state_->machine.disk->bytes_per_rank =
+        -static_cast<Size>(world.max(-static_cast<double>(machine.disk->bytes_per_rank)));
+  }
   state_->machine.ranks = world.size();
   state_->machine.ranks_per_node = world.most_ranks_on_a_node();
   state_->machine.bytes_per_rank = -static_cast<Size>(world.max(-static_cast<double>(machine.bytes_per_rank)));
@@ -55,16 +67,18 @@ void BlockEngine::enter(const Stage& stage) {
   state.routes.clear();
   const StagePlan& plan = state.plan.emplace(stage, state.machine, state.store.distributions());
   state.store.enter(stage, plan);
+  if (has_tasks(state.machine)) place_near_threads(state.store, stage, state.machine.threads);
   state.replicas = Replicas(plan.replicated(), plan.replica_bytes());
   state.workspace = Buffer(plan.workspace_bytes());
   state.processor->enter(state.workspace);
-  state.kept = KeptOperands(plan.kept_panels(state.world.rank()), *state.processor);
+  state.kept = KeptOperands(plan.kept_panels(state.world.rank()), *state.processor, state.store);
 }
 
 void BlockEngine::run(const Program& program, Precision precision) {
   State& state = *state_;
   const auto found = std::ranges::find(state.plan->programs(), program, &ProgramPlan::program);
   const ProgramPlan* plan = found != state.plan->programs().end() ? &*found : nullptr;
+  state.book_boxes();
   if (plan != nullptr) state.store.place_intermediates(*plan, precision);
   const Context context{state.world,    state.store,
                         state.replicas, *state.processor,
@@ -76,7 +90,8 @@ void BlockEngine::run(const Program& program, Precision precision) {
     const Stopwatch stopwatch;
     state.processor->begin(program, number);
     state.run(context, line, plan != nullptr && plan->products[number] ? &*plan->products[number] : nullptr);
-    state.processor->end();
+    state.counters.device_bytes += state.processor->end();
+    if (state.machine.disk) state.counters.add(state.store.disk().take_traffic());
     if (const auto written = line.written()) state.replicas.mark_stale(written->tensor);
     const std::string text = plan != nullptr ? line.text() : "";
     LineProfile& entry = state.profile.record(program.name(), text, stopwatch.seconds(), before, state.counters);
@@ -95,7 +110,7 @@ void BlockEngine::write(const Tensor& tensor, const Box& box, std::span<const do
 }
 
 void BlockEngine::synchronize() {
-  Window::synchronize(state_->world);
+  state_->store.synchronize();
   state_->replicas.mark_all_stale();
   state_->processor->refresh();
 }
@@ -107,7 +122,12 @@ std::vector<Element> BlockEngine::largest(const Tensor& tensor, int count) {
 
 double BlockEngine::flops() { return state_->world.sum(state_->counters.flops); }
 
+void BlockEngine::reserve_disk(Size bytes) {
+  if (state_->machine.disk) state_->store.disk().reserve(bytes);
+}
+
 Profile BlockEngine::profile() const {
+  state_->book_boxes();
   return state_->profile.over_ranks(state_->world, state_->counters.waiting_seconds);
 }
 

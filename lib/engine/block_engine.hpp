@@ -26,6 +26,8 @@ class BlockEngine final : public Engine {
   std::vector<Element> largest(const Tensor& tensor, int count) override;
   double flops() override;
 
+  /// On a machine with a disk, takes the space for each rank's files now, or refuses with Status::does_not_fit.
+  void reserve_disk(Size bytes);
   [[nodiscard]] Profile profile() const;
 
  private:

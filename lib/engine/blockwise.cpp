@@ -1,5 +1,7 @@
 #include "engine/blockwise.hpp"
 
+#include <algorithm>
+
 #include "engine/delivery.hpp"
 
 namespace torcc {
@@ -13,15 +15,20 @@ class Summands {
   }
 
   /// An upper bound on what `moves` fetches.
-  [[nodiscard]] Size remote_bytes(const Block& block) const {
+  [[nodiscard]] Size fetched_bytes(const Block& block) const {
     Size bytes = 0;
     for (const MatrixTerm& term : terms_) {
       const auto source = term.term.tensor.shape().derive(term.block(block, {}));
-      if (source && context_.store.locate(term.term.tensor, source->stored).address().bytes == nullptr) {
-        bytes += padded(frame_.tensor.shape().volume(block)) * real_bytes;
-      }
+      if (source) bytes += fetch_room(context_.store, term.term.tensor, source->stored);
     }
     return bytes;
+  }
+
+  void request(const Block& block, Fetcher& fetcher) const {
+    for (const MatrixTerm& term : terms_) {
+      const auto source = term.term.tensor.shape().derive(term.block(block, {}));
+      if (source) fetcher.fetch(term.term.tensor, source->stored);
+    }
   }
 
   /// The moves that put the sum's block in `to`, or add it.
@@ -51,24 +58,37 @@ class Summands {
   std::vector<MatrixTerm> terms_;
 };
 
-/// This rank's blocks of a term, in batches that fit `capacity` bytes.
-template <class BytesOf>
-std::vector<std::vector<Block>> batches(const Context& context, const Term& term, Size capacity,
-                                        const BytesOf& bytes_of) {
-  std::vector<std::vector<Block>> all;
-  Size used = 0;
-  for (const auto& place : context.store.distribution(term.tensor).owned_by(context.world.rank())) {
-    if (!covers(term, place.block)) continue;
-    const Size bytes = bytes_of(place.block);
-    if (all.empty() || used + bytes > capacity) {
-      all.emplace_back();
-      used = 0;
+/// This rank's blocks of a term, in batches that fit the workspace. With a disk, each takes a half of it where that
+/// will do, so that the next can be read into the other.
+class Batches {
+ public:
+  template <class BytesOf>
+  Batches(const Context& context, const Term& term, bool is_fresh, const BytesOf& bytes_of)
+      : workspace_(context.workspace), part_bytes_(std::ssize(workspace_)) {
+    Update::Batch all;
+    for (const auto& place : context.store.distribution(term.tensor).owned_by(context.world.rank())) {
+      if (covers(term, place.block)) all.push_back({place.block, is_fresh});
     }
-    all.back().push_back(place.block);
-    used += bytes;
+    const auto bytes = [&](const Update::Change& change) { return bytes_of(change.block); };
+    // Nothing is done while the first batch is read, so batches are small.
+    const Size half = std::min(part_bytes_ / 2 / real_bytes / padded(1) * padded(1) * real_bytes, Size{16} << 20);
+    reads_ahead =
+        context.store.has_disk() && std::ranges::all_of(all, [&](const auto& change) { return bytes(change) <= half; });
+    if (reads_ahead) part_bytes_ = half;
+    add_batches(all, part_bytes_, bytes, list);
   }
-  return all;
-}
+
+  [[nodiscard]] std::span<std::byte> memory(std::size_t batch) const {
+    return workspace_.subspan(reads_ahead ? batch % 2 * part_bytes_ : 0, part_bytes_);
+  }
+
+  std::vector<Update::Batch> list;
+  bool reads_ahead = false;
+
+ private:
+  std::span<std::byte> workspace_;
+  Size part_bytes_;
+};
 
 /// For each element of a range of modes of a block, in row-major order, its part of the denominator.
 std::vector<double> level_sums(const Term& term, const Block& block, Range modes, const Denominator& denominator,
@@ -91,15 +111,39 @@ std::vector<double> level_sums(const Term& term, const Block& block, Range modes
   return sums;
 }
 
-void divide(const Context& context, const SumLine& line, const std::vector<Block>& blocks) {
+void divide(const Context& context, const SumLine& line, const Update::Batch& batch, const std::vector<Reals>& places) {
   const Size order = std::ssize(line.result.indices);
   std::vector<Division> divisions;
-  for (const Block& block : blocks) {
-    divisions.push_back({context.store.locate(line.result.tensor, block).address(),
+  for (std::size_t n = 0; n < batch.size(); ++n) {
+    const Block& block = batch[n].block;
+    divisions.push_back({places[n],
                          level_sums(line.result, block, {0, order / 2}, *line.denominator, line.denominator->constant),
                          level_sums(line.result, block, {order / 2, order}, *line.denominator, 0)});
   }
   context.processor.divide(divisions);
+}
+
+/// The dots of a batch, whose blocks are on their way.
+struct RequestedDots {
+  std::vector<BlockDot> dots;
+  Fetcher fetcher;
+};
+
+Size sum_bytes(const Shape& shape, const Block& block) { return padded(shape.volume(block)) * real_bytes; }
+
+RequestedDots request_dots(const Context& context, const Tensor& left, const Summands& right,
+                           const Update::Batch& batch, std::span<std::byte> memory) {
+  Size sums = 0;
+  for (const Update::Change& change : batch) sums += sum_bytes(left.shape(), change.block);
+  TORCC_ASSERT(sums <= std::ssize(memory));
+  RequestedDots requested{{}, context.fetcher(memory.subspan(sums))};
+  std::byte* sum = memory.data();
+  for (const auto& [block, is_fresh] : batch) {
+    requested.dots.push_back({requested.fetcher.fetch(left, block), left.shape().volume(block),
+                              right.moves(block, {sum, Precision::fp64}, false, requested.fetcher)});
+    sum += sum_bytes(left.shape(), block);
+  }
+  return requested;
 }
 
 }  // namespace
@@ -110,45 +154,48 @@ void run_sum(const Context& context, const SumLine& line, bool accumulates) {
     TORCC_ASSERT(term.tensor != line.result.tensor || in_place);
   }
   const Summands summands(context, line.result, line.sum);
-  Fetcher fetcher = context.fetcher(context.workspace);
-  const auto bytes_of = [&](const Block& block) { return summands.remote_bytes(block); };
-  for (const auto& blocks : batches(context, line.result, std::ssize(context.workspace), bytes_of)) {
+  const Batches batches(context, line.result, !accumulates,
+                        [&](const Block& block) { return summands.fetched_bytes(block); });
+  Update update(context.store, line.result.tensor, batches.list);
+  std::array fetchers{context.fetcher(batches.memory(0)), context.fetcher(batches.memory(1))};
+  for (std::size_t number = 0; number < update.batches().size(); ++number) {
+    const Update::Batch& batch = update.batches()[number];
+    Fetcher& fetcher = fetchers[number % 2];
+    const std::vector<Reals> places = update.reach(number);
     std::vector<MoveList> lists;
-    for (const Block& block : blocks) {
-      const Reals to = context.store.locate(line.result.tensor, block).address();
-      lists.push_back(summands.moves(block, to, accumulates, fetcher));
+    for (std::size_t n = 0; n < batch.size(); ++n) {
+      lists.push_back(summands.moves(batch[n].block, places[n], accumulates, fetcher));
+    }
+    if (batches.reads_ahead && number + 1 < update.batches().size()) {
+      for (const auto& next : update.batches()[number + 1]) summands.request(next.block, fetchers[(number + 1) % 2]);
     }
     fetcher.wait();
-    context.processor.apply(lists);
+    context.apply(lists);
     fetcher.clear();
-    if (line.denominator) divide(context, line, blocks);
+    if (line.denominator) divide(context, line, batch, places);
+    update.release(number);
   }
   context.synchronize();
 }
 
 void run_dot(const Context& context, const DotLine& line, bool accumulates) {
-  const Shape& shape = line.left.tensor.shape();
+  const Tensor& left = line.left.tensor;
   const Summands summands(context, line.left, line.right);
-  const auto sum_bytes = [&](const Block& block) { return padded(shape.volume(block)) * real_bytes; };
-  const auto bytes_of = [&](const Block& block) { return sum_bytes(block) + summands.remote_bytes(block); };
+  const Batches batches(context, line.left, false, [&](const Block& block) {
+    return sum_bytes(left.shape(), block) + fetch_room(context.store, left, block) + summands.fetched_bytes(block);
+  });
+  std::deque<RequestedDots> requested;
   double total = 0;
-  for (const auto& blocks : batches(context, line.left, std::ssize(context.workspace), bytes_of)) {
-    std::vector<Reals> rights;
-    std::span<std::byte> unclaimed = context.workspace;
-    for (const Block& block : blocks) {
-      TORCC_ASSERT(sum_bytes(block) <= std::ssize(unclaimed));
-      rights.emplace_back(unclaimed.data(), Precision::fp64);
-      unclaimed = unclaimed.subspan(sum_bytes(block));
+  for (std::size_t number = 0, next = 0; number < batches.list.size(); ++number) {
+    for (; next < batches.list.size() && next <= number + (batches.reads_ahead ? 1 : 0); ++next) {
+      requested.push_back(request_dots(context, left, summands, batches.list[next], batches.memory(next)));
     }
-    Fetcher fetcher = context.fetcher(unclaimed);
-    std::vector<BlockDot> dots;
-    for (std::size_t n = 0; n < blocks.size(); ++n) {
-      dots.push_back({context.store.locate(line.left.tensor, blocks[n]).address(), shape.volume(blocks[n]),
-                      summands.moves(blocks[n], rights[n], false, fetcher)});
+    requested.front().fetcher.wait();
+    const std::vector<double> parts = context.processor.dots(requested.front().dots);
+    requested.pop_front();
+    for (std::size_t n = 0; n < parts.size(); ++n) {
+      total += left.shape().multiplicity(batches.list[number][n].block) * parts[n];
     }
-    fetcher.wait();
-    const std::vector<double> parts = context.processor.dots(dots);
-    for (std::size_t n = 0; n < blocks.size(); ++n) total += shape.multiplicity(blocks[n]) * parts[n];
   }
   context.synchronize();
   line.result.value() = (accumulates ? line.result.value() : 0) + line.left.coefficient * context.world.sum(total);

@@ -7,7 +7,7 @@ namespace torcc {
 void Context::synchronize(bool abandoned) const {
   processor.publish();
   const Stopwatch waiting;
-  const bool stopped = Window::synchronize(world, abandoned || stopping());
+  const bool stopped = store.synchronize(abandoned || stopping());
   counters.waiting_seconds += waiting.seconds();
   if (stopped) fail(Status::stopped, "stopped within an iteration");
 }

@@ -20,8 +20,10 @@ struct Context {
   /// Empty if the program cannot be interrupted.
   std::function<bool()> should_stop;
 
-  [[nodiscard]] Fetcher fetcher(std::span<std::byte> buffer) const {
-    return {store, &replicas, buffer, counters.remote_bytes};
+  [[nodiscard]] Fetcher fetcher(std::span<std::byte> buffer) const { return {store, &replicas, buffer, counters}; }
+  /// The same for one of the rank's threads.
+  [[nodiscard]] Context of_thread(std::span<std::byte> own_workspace, Counters& own_counters) const {
+    return {world, store, replicas, processor, precision, own_workspace, own_counters, should_stop};
   }
   void apply(std::span<const MoveList> lists) const {
     counters.count(lists);

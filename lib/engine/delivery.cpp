@@ -9,33 +9,62 @@ bool covers(const Term& term, const Block& block) {
   return true;
 }
 
+void unpack_piece(const Panel& product, int part, Size row, Size column, const MatrixTerm& term, Reals to,
+                  bool is_fresh, MoveList& moves) {
+  const Shape& shape = term.term.tensor.shape();
+  const Block block = term.block(product.rows().axis->group(row), product.columns().axis->group(column));
+  const bool overwrites = is_fresh && product.is_unpacked(row, column);
+  if (is_fresh && !overwrites) moves.push_back(Move::contiguous({}, to, shape.volume(block)));
+  product.unpack(part, row, column, term, {to, shape.strides(block)}, !overwrites, moves);
+}
+
 void Delivery::add_piece(const Panel& product, Size row, Size column) {
-  const Shape& shape = result_.tensor.shape();
+  const Distribution& result = context_.store.distribution(result_.tensor);
   for (int part = 0; part < product.parts(); ++part) {
     for (const MatrixTerm& term : form_.result.terms[part]) {
       const Block block = term.block(product.rows().axis->group(row), product.columns().axis->group(column));
-      if (!shape.is_stored(block)) continue;
-      const Location home = context_.store.locate(result_.tensor, block);
-      if (home.rank != context_.world.rank()) continue;
-      MoveList& moves = pending_[block];
-      const bool is_fresh = !accumulates_ && written_.insert(block).second;
-      const bool overwrites = is_fresh && product.is_unpacked(row, column);
-      if (is_fresh && !overwrites) moves.push_back(Move::contiguous({}, home.address(), shape.volume(block)));
-      product.unpack(part, row, column, term, {home.address(), shape.strides(block)}, !overwrites, moves);
+      if (!result.shape().is_stored(block) || result.place(block).owner != context_.world.rank()) continue;
+      pending_[block].push_back({product, part, row, column, &term});
     }
   }
 }
 
+void Delivery::begin_update() {
+  Update::Batch changes;
+  for (const auto& [block, addends] : pending_)
+    changes.push_back({block, !accumulates_ && written_.insert(block).second});
+  update_.emplace(context_.store, result_.tensor, std::vector<Update::Batch>{changes});
+}
+
 void Delivery::flush() {
-  std::vector<MoveList> lists;
-  for (auto& [block, moves] : pending_) lists.push_back(std::move(moves));
+  if (pending_.empty()) return;
+  if (!update_) begin_update();
+  for (std::size_t number = 0; number < update_->batches().size(); ++number) {
+    const std::vector<Reals> places = update_->reach(number);
+    std::vector<MoveList> lists(places.size());
+    for (std::size_t n = 0; n < places.size(); ++n) {
+      auto [block, is_fresh] = update_->batches()[number][n];
+      for (const Addend& addend : pending_[block]) {
+        unpack_piece(addend.product, addend.part, addend.row, addend.column, *addend.term, places[n],
+                     std::exchange(is_fresh, false), lists[n]);
+      }
+      if (is_fresh) lists[n].push_back(Move::contiguous({}, places[n], result_.tensor.shape().volume(block)));
+    }
+    context_.apply(lists);
+    update_->release(number);
+  }
   pending_.clear();
-  context_.processor.apply(lists);
+  update_.reset();
+}
+
+void Delivery::expect(const Sector& sector, const Panel& product) {
+  for_each_piece(sector, product.rows().groups, product.columns().groups,
+                 [&](Size row, Size column) { add_piece(product, row, column); });
+  if (!pending_.empty()) begin_update();
 }
 
 void Delivery::send(const Sector& sector, const Panel& product, std::span<const Routes::Parcel> parcels) {
-  for_each_piece(sector, product.rows().groups, product.columns().groups,
-                 [&](Size row, Size column) { add_piece(product, row, column); });
+  if (!update_) expect(sector, product);
   flush();
   std::vector<MoveList> copies;
   for (const Routes::Parcel& parcel : parcels) {
@@ -45,7 +74,7 @@ void Delivery::send(const Sector& sector, const Panel& product, std::span<const 
     for (int part = 0; part < product.parts(); ++part)
       moves.push_back(piece.copy(part, parcel.row, parcel.column, &product));
   }
-  context_.processor.apply(copies);
+  context_.apply(copies);
 }
 
 void Delivery::receive(std::span<const Routes::Parcel> parcels, Fetcher& fetcher) {
@@ -72,11 +101,8 @@ void Delivery::receive(std::span<const Routes::Parcel> parcels, Fetcher& fetcher
 
 void Delivery::finish() {
   if (accumulates_) return;
-  const Tensor& tensor = result_.tensor;
-  for (const auto& place : context_.store.distribution(tensor).owned_by(context_.world.rank())) {
-    if (!covers(result_, place.block) || written_.contains(place.block)) continue;
-    const Reals block = context_.store.locate(tensor, place.block).address();
-    pending_[place.block] = {Move::contiguous({}, block, tensor.shape().volume(place.block))};
+  for (const auto& place : context_.store.distribution(result_.tensor).owned_by(context_.world.rank())) {
+    if (covers(result_, place.block) && !written_.contains(place.block)) pending_[place.block] = {};
   }
   flush();
 }

@@ -5,6 +5,7 @@
 #include "engine/context.hpp"
 #include "engine/panel.hpp"
 #include "plan/routes.hpp"
+#include "store/update.hpp"
 
 namespace torcc {
 
@@ -14,6 +15,8 @@ class Delivery {
   Delivery(const Context& context, const Line& line, const ProductForm& form)
       : context_(context), form_(form), result_(*line.written()), accumulates_(line.accumulates) {}
 
+  /// May come before `send`, while the product is still being made, to read ahead the blocks that it adds to.
+  void expect(const Sector& sector, const Panel& product);
   /// Unpacks what is this rank's of a finished task, and leaves its parcels in the outbox.
   void send(const Sector& sector, const Panel& product, std::span<const Routes::Parcel> parcels);
   void receive(std::span<const Routes::Parcel> parcels, Fetcher& fetcher);
@@ -21,7 +24,15 @@ class Delivery {
   void finish();
 
  private:
+  /// What one part of a piece gives to a block.
+  struct Addend {
+    Panel product;
+    int part = 0;
+    Size row = 0, column = 0;
+    const MatrixTerm* term = nullptr;
+  };
   void add_piece(const Panel& product, Size row, Size column);
+  void begin_update();
   void flush();
 
   const Context& context_;
@@ -29,8 +40,13 @@ class Delivery {
   Term result_;
   bool accumulates_;
   std::set<Block> written_;
-  std::map<Block, MoveList> pending_;
+  std::map<Block, std::vector<Addend>> pending_;
+  std::optional<Update> update_;  ///< Of the pending blocks.
 };
+
+/// Appends the moves that add one part of a piece to a term's block at `to`, or that set a fresh block.
+void unpack_piece(const Panel& product, int part, Size row, Size column, const MatrixTerm& term, Reals to,
+                  bool is_fresh, MoveList& moves);
 
 /// Whether a block is within the index ranges of a term.
 bool covers(const Term& term, const Block& block);

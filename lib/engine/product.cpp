@@ -14,11 +14,14 @@ void run_product(const Context& context, const Line& line, const ProductPlan& pl
   const auto send = [&](const PanelTask& task, const Panel& result) {
     delivery.send(plan.form().sectors[task.sector], result, routes.outgoing[&task - tasks.data()]);
   };
+  const auto expect = [&](const PanelTask& task, const Panel& result) {
+    delivery.expect(plan.form().sectors[task.sector], result);
+  };
   for (int round = 0; round < plan.rounds(); ++round) {
     const auto of_round =
         std::ranges::partition_point(tasks, [&](const PanelTask& task) { return task.round < round; });
     const auto later = std::ranges::partition_point(tasks, [&](const PanelTask& task) { return task.round <= round; });
-    const bool abandoned = !runner.run({of_round, later}, send);
+    const bool abandoned = !runner.run({of_round, later}, send, expect);
     if (routes.any || abandoned) context.synchronize(abandoned);
     delivery.receive(routes.incoming[round], runner.fetcher());
     if (routes.any && round + 1 < plan.rounds()) context.synchronize();

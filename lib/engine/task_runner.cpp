@@ -25,8 +25,7 @@ std::span<std::byte> TaskRunner::claim(Size elements) {
   return part;
 }
 
-bool TaskRunner::run(std::span<const PanelTask> tasks,
-                     const std::function<void(const PanelTask&, const Panel&)>& deliver) {
+bool TaskRunner::run(std::span<const PanelTask> tasks, const Taker& deliver, const Taker& expect) {
   std::vector<Step> steps;
   for (const PanelTask& task : tasks) {
     for (const Brick& brick : plan_.steps(task)) steps.push_back({&task, brick});
@@ -41,6 +40,7 @@ bool TaskRunner::run(std::span<const PanelTask> tasks,
     if (n + 1 < steps.size()) packing = request(steps[n + 1]);
     const Sector& sector = form_.sectors[task->sector];
     const Panel result = result_panel(form_, sector, brick, result_);
+    if (expect && brick.depth.end == task->brick.depth.end) expect(*task, result);
     multiply(context_, sector, brick, left_panel(form_, sector, brick, left_), right_operand(steps[n]), result,
              brick.depth.begin != task->brick.depth.begin);
     if (brick.depth.end == task->brick.depth.end) deliver(*task, result);

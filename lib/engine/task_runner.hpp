@@ -10,8 +10,9 @@ class TaskRunner {
  public:
   TaskRunner(const Context& context, const ProductPlan& plan, KeptOperands& kept);
 
-  /// Hands each task's result to `deliver`. False if it was told to stop.
-  bool run(std::span<const PanelTask> tasks, const std::function<void(const PanelTask&, const Panel&)>& deliver);
+  using Taker = std::function<void(const PanelTask&, const Panel&)>;
+  /// Hands each task's result to `deliver`, and to `expect` before its last step. False if it was told to stop.
+  bool run(std::span<const PanelTask> tasks, const Taker& deliver, const Taker& expect = {});
   /// A panel of the defined operand, as it is stored.
   Panel defined_panel(const PanelKey& key);
   /// Free between runs.

@@ -106,6 +106,7 @@ class Calculation {
     loader_.reset();
     if (engine_) results_.stages.back().flops += engine_->flops();
     engine_.emplace(world_, results_.plan->machine, [this] { return restart_.should_stop(); });
+    engine_->reserve_disk(results_.plan->disk_bytes());
     OrbitalSettings orbitals = settings_.orbitals;
     orbitals.tile_size = results_.plan->choice.tile_size;
     loader_.emplace(world_, *engine_, *integrals_, orbitals);
@@ -119,7 +120,7 @@ class Calculation {
     JobPlan plan = planner_.plan(spaces, wanted, was_whole ? std::optional(first) : std::nullopt);
     if (plan.alternatives.empty()) plan.alternatives = results_.plan->alternatives;
     adopt(std::move(plan), spaces);
-    if (results_.plan->choice != first) start_engine();
+    results_.plan->choice != first ? start_engine() : engine_->reserve_disk(results_.plan->disk_bytes());
   }
 
   /// Finds the orbitals and the plan, and loads the Hamiltonian unless nothing is left to do.

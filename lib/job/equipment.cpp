@@ -7,15 +7,10 @@
 #include "engine/device_processor.hpp"
 #include "job/calibration_file.hpp"
 #include "job/placing.hpp"
+#include "store/scratch.hpp"
 
 namespace torcc {
 
-// Stand-in for store/scratch.hpp.
-struct ScratchFolder {
-  Size free_bytes = 0;
-  bool is_memory = false;
-};
-static ScratchFolder inspect_scratch(const std::string&) { fail(Status::bad_input, "no disk storage in this build"); }
 
 namespace {
 

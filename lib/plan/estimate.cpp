@@ -33,17 +33,21 @@ KeptByRank visit_ranks(const StagePlan& plan, int ranks) {
 
 void add_memory(StageEstimate& found, const StagePlan& plan, const KeptByRank& kept, const Machine& machine) {
   Size most_kept = 0;
+  Size most_on_disk = 0;
   double wanted_elements = 0;
   double kept_elements = 0;
   for (const auto& [rank, panels] : kept) {
     most_kept = std::max(most_kept, panels.bytes);
+    most_on_disk = std::max(most_on_disk, panels.disk_bytes);
     wanted_elements += static_cast<double>(panels.wanted_elements);
     kept_elements += static_cast<double>(panels.kept_elements);
   }
   // A rank outside the sample may keep more.
   const Size spare = std::max<Size>(machine.bytes_per_rank + machine.unshared_bytes - plan.fixed_bytes(), 0);
   if (std::ssize(kept) < machine.ranks) most_kept = std::min(spare, most_kept + most_kept / 4);
-  found.fits = plan.floor_bytes() <= machine.bytes_per_rank;
+  found.disk_bytes = plan.disk_bytes() + most_on_disk;
+  found.fits = plan.floor_bytes() <= machine.bytes_per_rank &&
+               (!machine.disk || found.disk_bytes <= machine.disk->bytes_per_rank);
   found.floor_bytes = plan.floor_bytes();
   found.planned_bytes = plan.fixed_bytes() + most_kept;
   found.stored_share = wanted_elements > 0 ? kept_elements / wanted_elements : 1;

@@ -4,11 +4,12 @@
 
 #include "plan/move_cost.hpp"
 #include "plan/product_plan.hpp"
+#include "plan/residency.hpp"
 
 namespace torcc {
 
 /// A program's intermediates, which take the precision of its run.
-using Intermediates = std::map<Tensor, Size>;
+using Intermediates = Spots;
 
 /// What the parts of a product line cost one rank. Making one samples some pieces of each matrix; its calls are then
 /// cheap. It refers to the product and to the machine, and stays right when the product is cut again.

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <set>
 
-#include "plan/distribution.hpp"
+#include "plan/disk_layout.hpp"
 
 namespace torcc {
 namespace {
@@ -79,6 +79,10 @@ void ProductPlan::cut(Size panel_limit) {
     workspace_.factor = definition_->largest_factor();
     workspace_.fetched_factors = machine_.fetches() ? 2 * workspace_.factor : 0;
   }
+  if (machine_.disk) {
+    workspace_.fetched = with_alignment(workspace_.fetched);
+    workspace_.fetched_factors = with_alignment(workspace_.fetched_factors);
+  }
 }
 
 /// Ranks wait for each other after each round, so every rank gives each round the same share of its work.
@@ -152,7 +156,7 @@ void ProductPlan::make_room_for(const PanelTask& task, const std::vector<Range>&
     const Size right = definition_ ? 0 : fetched(form_.right, sector.columns, columns, deep, depth.size());
     raise(workspace_.fetched, padded(fetched(form_.left, sector.rows, rows, deep, depth.size()) + right));
   }
-  if (machine_.fetches()) raise(workspace_.fetched, outbox_size(task));
+  if (machine_.has_nodes()) raise(workspace_.fetched, outbox_size(task));
 }
 
 Size ProductPlan::outbox_size(const Task& task) const {

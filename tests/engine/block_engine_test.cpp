@@ -2,50 +2,14 @@
 
 #include <gtest/gtest.h>
 
-#include "methods/energy.hpp"
-#include "methods/residual.hpp"
 #include "plan/estimate.hpp"
-#include "support/dense.hpp"
-#include "support/random_spaces.hpp"
+#include "problem.hpp"
 #include "support/world.hpp"
 
 namespace torcc::test {
 namespace {
 
 Machine machine_with(Size bytes) { return {world().size(), world().most_ranks_on_a_node(), bytes}; }
-
-/// Random amplitudes and a Hamiltonian, and the CCSD residual, whose lines use every feature of the language.
-struct Problem {
-  std::mt19937 random;
-  Hamiltonian hamiltonian;
-  Amplitudes amplitudes, residual;
-  Program eq{"test", Program::Interruptible::yes};
-  Stage stage;
-  Dense dense;
-
-  Problem(int seed, bool mixed)
-      : random(seed),
-        hamiltonian(random_spaces(random, seed % 2 == 1)),
-        amplitudes(hamiltonian.spaces, "t", "T"),
-        residual(hamiltonian.spaces, "R1", "R2") {
-    record_residual(hamiltonian, exchange_integrals(hamiltonian, eq), amplitudes, residual, eq);
-    stage = {"test",
-             {hamiltonian.factors, hamiltonian.fock, amplitudes.singles, amplitudes.doubles, residual.singles,
-              residual.doubles},
-             {eq},
-             mixed};
-    for (const Tensor& tensor : stage.held) dense.randomize(tensor, random);
-  }
-
-  void load(Engine& engine) {
-    engine.enter(stage);
-    for (const Tensor& tensor : stage.held) dense.copy_to(engine, tensor);
-  }
-
-  double error(Engine& engine) {
-    return std::max(dense.difference_from(engine, residual.singles), dense.difference_from(engine, residual.doubles));
-  }
-};
 
 class OnRandomShapes : public testing::TestWithParam<int> {};
 INSTANTIATE_TEST_SUITE_P(Seeds, OnRandomShapes, testing::Range(0, 8));
