@@ -6,6 +6,7 @@
 #include <thread>
 
 #include "job/calculation.hpp"
+#include "job/calibrate.hpp"
 #include "job/energy_meter.hpp"
 #include "job/equipment.hpp"
 #include "job/inspect_checkpoint.hpp"
@@ -171,8 +172,10 @@ void dispatch(const World& world, const std::vector<std::string>& arguments) {
       return import(world, log, request);
     case Command::inspect:
       return inspect(world, log, request);
-    case Command::bench:
     case Command::calibrate:
+      check(world, request);
+      return calibrate(world, log, request);
+    case Command::bench:
       check(world, request);
       fail(Status::bad_input, "this command is not built yet");
   }

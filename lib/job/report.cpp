@@ -138,13 +138,16 @@ void log_energies(const Log& log, const Results& results) {
 
 }  // namespace
 
+std::string describe_layout(const Resources& resources) {
+  return fmt::format("{} of {} on {}{}", counted(resources.ranks, "rank"), counted(resources.threads, "thread"),
+                     counted(resources.nodes, "node"),
+                     resources.oversubscribed ? "; that is more threads than cores, which is slow" : "");
+}
+
 void log_setup(const Log& log, const Settings& settings, const Resources& resources) {
   log("torcc {}: {} for {}\n\nSet-up", version(), boost::to_upper_copy(std::string(name_of(settings.method))),
       settings.job.string());
-  item(log, "Layout",
-       fmt::format("{} of {} on {}{}", counted(resources.ranks, "rank"), counted(resources.threads, "thread"),
-                   counted(resources.nodes, "node"),
-                   resources.oversubscribed ? "; that is more threads than cores, which is slow" : ""));
+  item(log, "Layout", describe_layout(resources));
   item(log, "BLAS", fmt::format("{}: {:.0f} GFlop/s a rank in fp64", blas_name(), resources.gemm_rate * 1e-9));
   if (resources.placement) item(log, "Torus", resources.placement->description());
   if (settings.cuda)

@@ -5,6 +5,8 @@
 
 namespace torcc {
 
+std::string describe_layout(const Resources& resources);
+
 // The sections of the log, in their order.
 
 void log_setup(const Log& log, const Settings& settings, const Resources& resources);
