@@ -95,8 +95,9 @@ class BothTexts : public testing::TestWithParam<int> {
     Diagnostics diagnostics;
     std::vector<Iteration> history;
   };
-  Solution solve(const Hamiltonian& hamiltonian, const Amplitudes& amplitudes, const CcsdSettings& settings) {
-    const Mp2 mp2(hamiltonian, amplitudes);
+  Solution solve(const Hamiltonian& hamiltonian, const Amplitudes& amplitudes, const CcsdSettings& settings,
+                 Mp2::Singles start = Mp2::Singles::first_order) {
+    const Mp2 mp2(hamiltonian, amplitudes, start);
     load(mp2.stage(), hamiltonian);
     const CorrelationEnergy second_order = mp2.solve(engine);
     Ccsd ccsd(hamiltonian, amplitudes, settings);
@@ -155,6 +156,35 @@ TEST_P(BothTexts, SettingsChangeThePathAndNotTheEnergy) {
   const Solution shifted = solve(closed, closed_amplitudes, settings);
   EXPECT_GT(shifted.history.size(), plain.history.size());
   EXPECT_NEAR(shifted.ccsd.total(), plain.ccsd.total(), 1e-11);
+}
+
+TEST_P(BothTexts, TakeTheSamePathFromSecondOrderSingles) {
+  const auto history = [&](const Hamiltonian& hamiltonian, const Amplitudes& amplitudes) {
+    return solve(hamiltonian, amplitudes, {.diis_size = 0, .mixed = false}, Mp2::Singles::second_order).history;
+  };
+  const std::vector<Iteration> one = history(closed, closed_amplitudes), other = history(open, open_amplitudes);
+  for (std::size_t n = 0; n < std::min(one.size(), other.size()); ++n) {
+    EXPECT_NEAR(one[n].energy, other[n].energy, 1e-13) << "iteration " << n;
+  }
+  const Solution from_first_order = solve(closed, closed_amplitudes, tight);
+  EXPECT_LT(one.front().step_norm, from_first_order.history.front().step_norm);
+}
+
+TEST_P(BothTexts, TheLagrangianCancelsMostOfTheErrorOfTheEnergy) {
+  const Solution solution = solve(closed, closed_amplitudes, tight);
+  const Iteration& first = solution.history.front();
+  const double error = first.energy - solution.ccsd.total(), uncorrected_error = error - first.energy_change;
+  EXPECT_LT(std::abs(error), 0.3 * std::abs(uncorrected_error));
+}
+
+// A common shift of the levels changes nothing, but in fp32 this one would leave their gaps with five digits.
+TEST_P(BothTexts, Fp32IterationsDoNotRoundTheOrbitalEnergies) {
+  std::vector<double>& levels = closed.levels.values();
+  for (double& level : levels) level -= 1000;
+  dense.fill(closed.fock, [&](const Extents& x) { return x[0] == x[1] ? levels[x[0]] : 0; });
+  const Iteration exact = solve(closed, closed_amplitudes, {.mixed = false}).history.front();
+  const Iteration rounded = solve(closed, closed_amplitudes, {}).history.front();
+  EXPECT_NEAR(rounded.energy / exact.energy, 1, 5e-7);
 }
 
 // Blocks on the diagonal have room for a part that is not antisymmetric. Where virtual levels are negative, as in

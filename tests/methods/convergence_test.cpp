@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "methods/diis.hpp"
+#include "methods/energy.hpp"
 
 namespace torcc {
 namespace {
@@ -43,6 +44,13 @@ TEST(Convergence, MixedGoesOverToFp64AtTheEndOrWhenItStalls) {
   EXPECT_EQ(next_precision(steps({5e-6, 5e-7}, Precision::fp32), tight), Precision::fp64);
   EXPECT_EQ(next_precision(steps({5e-6, 6e-6, 7e-6, 6e-6}, Precision::fp32), tight), Precision::fp64);
   EXPECT_EQ(next_precision({}, {.mixed = false}), Precision::fp64);
+}
+
+TEST(CorrelationEnergy, AdjustsOnlyThePartsThatItHas) {
+  const CorrelationEnergy energy = CorrelationEnergy{-1, -3, 0}.adjusted_to(-5);
+  EXPECT_THAT((std::vector{energy.same_spin, energy.opposite_spin, energy.singles}),
+              testing::ElementsAre(-1.25, -3.75, 0));
+  EXPECT_EQ(CorrelationEnergy{}.adjusted_to(0).total(), 0);
 }
 
 TEST(Diis, WeighsOrthogonalStepsByTheirInverseSquares) {
