@@ -14,9 +14,6 @@
 namespace torcc {
 namespace {
 
-/// How much longer than predicted a save may take.
-constexpr double save_margin = 1.5;
-
 const char* signal_name(int signal) { return signal == SIGUSR1 ? "SIGUSR1" : signal == SIGTERM ? "SIGTERM" : "SIGINT"; }
 
 int capacity(const Diis& diis) { return static_cast<int>(diis.tensors().size() / 4); }
@@ -47,7 +44,6 @@ struct Restart::State {
   bool unsaved = false;                ///< Whether `progress` is ahead of the checkpoint.
   std::optional<LiveAmplitudes> owed;  ///< Converged amplitudes whose save failed; (T) cannot be saved without them.
   bool disk_has_amplitudes = false;
-  std::optional<double> untimed_reserve_limit;
   std::string save_failure;            ///< Of the last save.
   double reserve = 0;                  ///< Seconds kept for the save at a stop.
   std::atomic<bool> advanced = false;  ///< Whether this run has saved anything new.
@@ -176,13 +172,7 @@ void Restart::State::require_disk_space(const Spaces& spaces, Size diis_entries)
       format_bytes(space), format_bytes(ample));
 }
 
-void Restart::State::keep_time_for(Size bytes) {
-  reserve = checkpoint ? save_margin * schedule.cost(bytes) : 0;
-  // Better to try with too little time than to refuse on a mere supposition.
-  if (schedule.timed()) return;
-  if (!untimed_reserve_limit) untimed_reserve_limit = std::max(0.0, seconds_left() / 2);
-  reserve = std::min(reserve, *untimed_reserve_limit);
-}
+void Restart::State::keep_time_for(Size bytes) { reserve = checkpoint ? schedule.reserve(bytes, seconds_left()) : 0; }
 
 /// The first step measures how far the guess is from the solution.
 void Restart::State::judge_guess(const LiveAmplitudes& live, Ccsd& ccsd) const {
@@ -250,7 +240,8 @@ Restart::Restart(const World& world, const Log& log, const Settings& settings,
   if (settings.checkpoint) {
     const auto while_waiting = [&] {
       if (!state.should_stop()) return;
-      fail(Status::stopped, "stopped while waiting for the checkpoint's last owner; submit the same job again");
+      throw CheckpointInUse(
+          {Status::stopped, "stopped while waiting for the checkpoint's last owner; submit the same job again"});
     };
     state.claimed = &state.checkpoint.emplace(world, log, *settings.checkpoint, while_waiting);
     if (state.deadline->walltime()) state.schedule.suppose(state.checkpoint->probe_seconds_per_byte());

@@ -26,7 +26,7 @@ class Restart {
  public:
   /// `last_words` is called on the root, from another thread, if the wall time runs out in work that cannot be
   /// interrupted. It should report the Error, after which the job is aborted with its status. Throws
-  /// CheckpointInUse on all ranks if a live job has the checkpoint.
+  /// CheckpointInUse on all ranks if a live job has the checkpoint, or if this one is stopped before it can tell.
   Restart(const World& world, const Log& log, const Settings& settings, std::function<void(const Error&)> last_words);
   ~Restart();
 

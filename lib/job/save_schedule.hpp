@@ -32,6 +32,13 @@ class SaveSchedule {
   /// Whether `cost` rests on a real save. On a parallel file system a supposed one can be far too high.
   [[nodiscard]] bool timed() const { return timed_; }
 
+  /// The time to keep for the save at a stop. Until one has been timed it is at most half of what was left when first
+  /// asked: better to try with too little time than to refuse on a mere supposition.
+  double reserve(Size bytes, double seconds_left) {
+    if (!untimed_limit_) untimed_limit_ = std::max(0.0, seconds_left / 2);
+    return timed_ ? margin * cost(bytes) : std::min(margin * cost(bytes), *untimed_limit_);
+  }
+
   /// `final_bytes` will be written at the stage's end in any case, and the next chance comes in `next_chance` seconds.
   [[nodiscard]] bool is_due(double now, double next_chance, Size bytes, Size final_bytes) const {
     if (interval_) return now - last_ >= *interval_;
@@ -42,10 +49,11 @@ class SaveSchedule {
 
  private:
   static constexpr double budget = 0.016;  ///< Under 2% even if the prediction is a quarter too low.
+  static constexpr double margin = 1.5;    ///< How much longer than predicted a save may take.
   static constexpr double longest_interval = 1800;
   static constexpr double packing_seconds_per_byte = 1e-9;
 
-  std::optional<double> interval_;
+  std::optional<double> interval_, untimed_limit_;
   double last_ = 0, spent_ = 0;
   double overhead_ = 0.01, seconds_per_byte_ = 2 * packing_seconds_per_byte;
   bool timed_ = false;

@@ -155,6 +155,19 @@ TEST_F(CheckpointFile, AnyDamageIsAnErrorOrChangesNothing) {
   EXPECT_GT(noticed * stride, 24 * PairLayout(solver.live.spaces).length());  // The vectors' bytes, at least.
 }
 
+TEST_F(CheckpointFile, OneThatTheSystemCannotReadIsNotDamaged) {
+  Checkpoint checkpoint(world(), Log(), path, [] {});
+  if (world().is_root()) fs::create_directories(path / "inside");  // Not even the superuser can read a folder.
+  world().barrier();
+  try {
+    checkpoint.open({1, 2});
+    ADD_FAILURE() << "the job would start afresh";
+  } catch (const Error& error) {
+    EXPECT_EQ(error.status(), Status::failed) << error.what();
+  }
+  EXPECT_TRUE(fs::exists(path / "inside"));
+}
+
 /// Only the root runs these, as in a job.
 class OwnerFile : public InFolder {
  protected:
@@ -227,6 +240,17 @@ TEST(SaveSchedule, KeepsUnderTwoPercentButSavesEveryHalfHour) {
     EXPECT_GT(spent, 0.01 * now);
     EXPECT_EQ(spent < 0.02 * now, cost < 36);
   }
+}
+
+TEST(SaveSchedule, KeepsTimeForAFirstSaveThatDoesNotShrinkAsTheEndNears) {
+  constexpr Size gigabyte = 1'000'000'000;
+  SaveSchedule schedule(std::nullopt);
+  schedule.suppose(1e-6);
+  EXPECT_EQ(schedule.reserve(gigabyte, 100), 50) << "a supposed cost must leave time to work";
+  EXPECT_EQ(schedule.reserve(gigabyte, 40), 50);
+  EXPECT_LT(schedule.reserve(1000, 40), 1);
+  schedule.record(70, 60, gigabyte, true);
+  EXPECT_NEAR(schedule.reserve(gigabyte, 30), 90, 1e-6);
 }
 
 TEST(ParitySolver, TrustsTheStrongerEvidence) {

@@ -1,5 +1,6 @@
 """Checkpoints, stops and restarts, from outside."""
 
+import contextlib
 import json
 import os
 import random
@@ -151,6 +152,21 @@ def test_a_live_job_is_refused_and_a_dead_one_is_not(case, tmp_path):
     launch(write_job(tmp_path, case(WATER).path)).expect_energies(case(WATER).energies())
 
 
+def test_a_job_stopped_while_it_waits_for_another_host_leaves_the_results_alone(case, tmp_path):
+    theirs = {
+        tmp_path / "job.chk.h5.owner": "host elsewhere\npid 1\nstarted 1\nnamespace x\nheartbeat 1\n",
+        tmp_path / "job.json": '{"extras": {"status": "theirs"}}',
+    }
+    for path, text in theirs.items():
+        path.write_text(text)
+    with start(write_job(tmp_path, case(WATER).path)) as waiting:
+        waiting.wait_for_output("for its heartbeat")
+        waiting.launcher.send_signal(signal.SIGTERM)
+        stopped = waiting.finish()
+    assert (stopped.status, "stopped while waiting" in stopped.output) == (75, True)
+    assert {path: path.read_text() for path in theirs} == theirs
+
+
 @pytest.mark.parametrize("sent", [signal.SIGUSR1, signal.SIGTERM, signal.SIGINT])
 def test_a_signal_to_one_rank_stops_the_job_with_a_checkpoint(case, tmp_path, sent):
     with start(write_job(tmp_path, case(WATER).path, checkpoint_interval="0s", **ENDLESS), ranks=2) as running:
@@ -233,6 +249,28 @@ def test_the_first_save_leaves_room_for_the_next(case, tmp_path, small_disk):
     job = write_job(tmp_path, integrals, checkpoint=small_disk / "job.chk.h5", checkpoint_interval="1h")
     launch(job, "--max-iterations", 8).expect_status(3)
     assert "saved converged CCSD" in launch(job).expect_status(0).output
+
+
+def test_converged_amplitudes_whose_save_failed_are_saved_during_the_triples(case, tmp_path):
+    """Each save first reads the owner file. With a pipe in its place, the job waits for the test to fail it or not."""
+    job = write_job(tmp_path, case(WATER).path, method="ccsd(t)", checkpoint_interval="1h", **ENDLESS)
+    owner, real = tmp_path / "job.chk.h5.owner", tmp_path / "real"
+
+    def answer_until_a_save_has_failed() -> bool:
+        with contextlib.suppress(OSError), open(os.open(owner, os.O_WRONLY | os.O_NONBLOCK), "wb") as pipe:
+            if "no checkpoint of converged CCSD" in running.output:
+                pipe.write(real.replace(owner).read_bytes())
+        return not real.exists()
+
+    with start(job) as running:
+        running.wait_for_output("saved the orbitals")
+        owner.rename(real)
+        os.mkfifo(owner)
+        running.wait_until(answer_until_a_save_has_failed)
+        first = running.finish().expect_energies(case(WATER).energies())
+    assert "saved converged CCSD" in first.output
+    extras = launch(job).expect_energies(case(WATER).energies()).extras
+    assert (extras["resumed_iterations"], extras["resumed_triples_fraction"]) == (iterations(first), 1)
 
 
 def test_triples_progress_that_cannot_be_used_is_kept(case, tmp_path):
