@@ -7,7 +7,7 @@ import pytest
 from program import ROOT
 
 ORDER = re.search(r"foreach\(layer ([a-z ]+)\)", (ROOT / "lib/CMakeLists.txt").read_text())[1].split()
-SOURCES = sorted((ROOT / "lib").glob("*/*.?pp"))
+SOURCES = sorted(source for pattern in ("*/*.?pp", "*/*.cu") for source in (ROOT / "lib").glob(pattern))
 
 
 def test_every_folder_is_a_layer():
@@ -28,6 +28,7 @@ def test_includes_point_downwards():
         (r"<mpi\.h>|\bMPI_[A-Z][a-z_]+\(", "comm"),
         (r"<hdf5\.h>|\bH5[A-Z]+[a-z_]+\d?\(", "io"),
         (r"cblas|<hwy/|\b[sd](gemm|gemv|syrk)_\(", "kernel"),
+        (r"<cuda|<cublas|__global__", "device"),
     ],
 )
 def test_a_library_belongs_to_one_layer(pattern, layer):
