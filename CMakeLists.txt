@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.20)
-project(torcc VERSION 0.1.0 LANGUAGES C CXX)
+project(torcc VERSION 0.1.0 DESCRIPTION "Distributed MP2, CCSD and CCSD(T) energies" LANGUAGES C CXX)
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
@@ -16,36 +16,27 @@ add_compile_options(-Wall -Wextra -Wno-missing-field-initializers
   $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>  # g++ 12 warns falsely inside std::string
   $<$<BOOL:${TORCC_WARNINGS_AS_ERRORS}>:-Werror>)
 
-# Debian's plain mpicxx is Open MPI's once ScaLAPACK is installed.
-find_program(MPICH_CXX mpicxx.mpich)
-if(MPICH_CXX AND NOT DEFINED MPI_CXX_COMPILER AND NOT DEFINED MPI_HOME AND NOT DEFINED MPI_EXECUTABLE_SUFFIX)
-  set(MPI_EXECUTABLE_SUFFIX .mpich CACHE STRING "Suffix of the MPI compilers and launcher")
-  find_program(HDF5_C_COMPILER_EXECUTABLE h5pcc.mpich)
-endif()
-set(MPI_CXX_SKIP_MPICXX ON)
-set(HDF5_PREFER_PARALLEL ON)
-
-find_package(MPI REQUIRED COMPONENTS CXX)
+include(cmake/mpi_stack.cmake)
 find_package(OpenMP REQUIRED COMPONENTS CXX)
 find_package(Threads REQUIRED)
 find_package(LAPACK REQUIRED)
-find_package(HDF5 REQUIRED COMPONENTS C)
 find_package(Boost REQUIRED CONFIG COMPONENTS program_options)
 find_package(fmt REQUIRED)
+# Newer versions declare fmt::format in fmt/core.h only on request. In older ones that header compiles much faster.
+if(fmt_VERSION VERSION_GREATER_EQUAL 11)
+  target_compile_definitions(fmt::fmt INTERFACE FMT_DEPRECATED_HEAVY_CORE)
+endif()
 find_package(nlohmann_json REQUIRED)
 find_package(hwy REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(hwloc REQUIRED IMPORTED_TARGET hwloc)
 pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash)
-# Debian's ScaLAPACK config file is broken.
-find_library(SCALAPACK_LIBRARY NAMES scalapack-mpich scalapack REQUIRED)
-if(NOT HDF5_IS_PARALLEL)
-  message(FATAL_ERROR "torcc needs a parallel HDF5; set HDF5_ROOT to one that was built with this MPI")
-endif()
 
 add_subdirectory(lib)
 add_subdirectory(app)
+include(cmake/install.cmake)
 if(TORCC_TESTS)
   enable_testing()
+  include(cmake/test_launcher.cmake)
   add_subdirectory(tests)
 endif()

@@ -38,8 +38,8 @@ Table to_table(const std::vector<Element>& elements, int order) {
   return table;
 }
 
-const Table& find(const Tables& tables, const std::string& name, const hdf5::Extents& shape) {
-  const auto found = tables.find(name);
+const Table& find(const Tables& tables, std::string_view name, std::initializer_list<Size> shape) {
+  const auto found = tables.find(std::string(name));
   const auto fits = [](Size wanted, Size extent) { return wanted == any || wanted == extent; };
   if (found != tables.end() && std::ranges::equal(shape, found->second.shape, fits)) return found->second;
   fail(Status::bad_input, "the checkpoint's table /{} is missing or has the wrong shape", name);
