@@ -49,6 +49,7 @@ void add_memory(StageEstimate& found, const StagePlan& plan, const KeptByRank& k
   found.fits = plan.floor_bytes() <= machine.bytes_per_rank &&
                (!machine.disk || found.disk_bytes <= machine.disk->bytes_per_rank);
   found.floor_bytes = plan.floor_bytes();
+  found.threads = plan.threads();
   found.planned_bytes = plan.fixed_bytes() + most_kept;
   found.stored_share = wanted_elements > 0 ? kept_elements / wanted_elements : 1;
 }

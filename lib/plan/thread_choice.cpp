@@ -3,13 +3,13 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cmath>
 #include <numeric>
 
 #include "core/error.hpp"
 #include "core/units.hpp"
+#include "plan/cost.hpp"
+#include "plan/product_cost.hpp"
 #include "plan/stage_plan.hpp"
-#include "plan/task_cost.hpp"
 #include "plan/thread_plan.hpp"
 
 namespace torcc {
@@ -25,31 +25,37 @@ struct Option {
   std::optional<ProductPlan> product;  ///< Nothing for the line as it is.
   std::optional<ThreadPlan> threads;
   double seconds = 0;
-
-  [[nodiscard]] Size bytes() const { return threads ? threads->bytes() : 0; }
 };
 
+/// How a stage's products mostly run.
+struct Usage {
+  Precision precision = Precision::fp64;
+  double assembled_share = 1;  ///< Of the defined panels, in a run.
+};
+
+double sum_of(const std::vector<double>& seconds) { return std::accumulate(seconds.begin(), seconds.end(), 0.0); }
+
+/// Finds the fastest way to run one product.
 class Chooser {
  public:
-  Chooser(const Machine& machine, Precision precision, double assembled_share)
-      : machine_(machine), one_thread_(machine), precision_(precision), assembled_share_(assembled_share) {
-    one_thread_.threads = 1;
-    one_thread_.rates.cache_bytes /= machine.threads;
-  }
+  Chooser(const ProductPlan& product, const Intermediates& intermediates, const Machine& machine, Usage usage)
+      : product_(product),
+        machine_(machine),
+        usage_(usage),
+        one_thread_(one_thread_of(machine)),
+        alone_(product, intermediates, one_thread_),
+        together_seconds_(sum_of(task_seconds(product, ProductCost(product, intermediates, machine)))) {}
 
-  /// The fastest way to run a product, within `room` if that is given.
-  [[nodiscard]] Option fastest(const ProductPlan& product, std::optional<Size> room) const {
-    const std::vector<double> together = task_seconds(product, precision_, machine_, assembled_share_);
-    Option best{.seconds = std::accumulate(together.begin(), together.end(), 0.0)};
+  [[nodiscard]] Option fastest(std::optional<Size> room) const {
+    Option best{.seconds = together_seconds_};
     // Whole sectors need no packing twice, one share each little, and several each can be stolen.
     for (const int shares : {1, machine_.threads, 4 * machine_.threads}) {
       if (best.seconds < 4 * machine_.rates.team_seconds) break;
-      ProductPlan tasks = product.in_shares_of(shares);
-      Size limit = largest_panel;
-      tasks.cut(limit);
-      while (room && limit > smallest_panel &&
-             machine_.threads * tasks.workspace().total() * real_bytes > *room * 3 / 4) {
-        tasks.cut(limit /= 2);
+      ProductPlan tasks = product_.in_shares_of(shares);
+      const auto all_panels = [&] { return machine_.threads * tasks.workspace().total() * real_bytes; };
+      for (Size limit = largest_panel; limit >= smallest_panel; limit /= 2) {
+        tasks.cut(limit);
+        if (!room || all_panels() <= *room * 3 / 4) break;
       }
       consider(tasks, room, best);
     }
@@ -57,25 +63,54 @@ class Chooser {
   }
 
  private:
+  [[nodiscard]] std::vector<double> task_seconds(const ProductPlan& tasks, const ProductCost& cost) const {
+    std::vector<double> all;
+    const PanelTask* before = nullptr;
+    for (const PanelTask& task : tasks.tasks(0)) {
+      all.push_back(cost.task(task, std::exchange(before, &task), usage_.precision).seconds);
+      if (!tasks.definition()) continue;
+      const PanelKey panels{&tasks, task.sector, task.brick.columns, task.brick.depth};
+      all.back() += usage_.assembled_share * cost.assembly(panels, usage_.precision).seconds;
+    }
+    return all;
+  }
+
   void consider(const ProductPlan& tasks, std::optional<Size> room, Option& best) const {
-    const std::vector<double> seconds = task_seconds(tasks, precision_, one_thread_, assembled_share_);
-    if (std::accumulate(seconds.begin(), seconds.end(), 0.0) >= machine_.threads * best.seconds) return;
+    const std::vector<double> seconds = task_seconds(tasks, alone_);
+    if (sum_of(seconds) >= machine_.threads * best.seconds) return;
     ThreadPlan threads(tasks, seconds, machine_.threads);
+    const Technique first_choice = machine_.reduction.value_or(Technique::replication);
+    const bool may_lock = room && !machine_.reduction;
     for (const Technique technique : all_techniques) {
-      const Technique first_choice = machine_.reduction.value_or(Technique::replication);
-      if (technique != first_choice && (machine_.reduction || !room || threads.shared.empty())) continue;
+      if (technique != first_choice && !may_lock) continue;
       threads.technique = technique;
-      const double time =
-          line_seconds(threads, seconds, precision_, machine_) * (technique == first_choice ? 1 : lock_handicap);
+      const double handicap = technique == first_choice ? 1 : lock_handicap;
+      const double time = handicap * line_seconds(threads, seconds, usage_.precision, machine_);
       if (time < best.seconds && (!room || threads.bytes() <= *room)) best = {tasks, threads, time};
     }
   }
 
+  const ProductPlan& product_;
   const Machine& machine_;
+  Usage usage_;
   Machine one_thread_;
-  Precision precision_;
-  double assembled_share_;
+  ProductCost alone_;
+  double together_seconds_;
 };
+
+/// A bound on the tables of deposits, were all products tasks.
+Size table_bytes(const std::vector<ProgramPlan>& programs) {
+  constexpr Size per_piece = 256;
+  Size pieces = 0;
+  for (const ProgramPlan& program : programs) {
+    for (const std::optional<ProductPlan>& product : program.products) {
+      if (!product) continue;
+      for (const Sector& sector : product->form().sectors)
+        pieces += sector.rows.groups().end * sector.columns.groups().end;
+    }
+  }
+  return pieces * per_piece;
+}
 
 /// As far as `room` allows, a thread's workspace is at the same place in all lines, so that it stays near that thread.
 Size lay_out(const std::vector<std::shared_ptr<ThreadPlan>>& plans, Size room) {
@@ -95,19 +130,22 @@ ThreadChoices share_among_threads(std::vector<ProgramPlan>& programs, const Mach
                                   Size workspace_bytes, Size spare_bytes, const KeptPanels& kept) {
   ThreadChoices choices;
   TORCC_ASSERT(machine.ranks == 1);
-  const Size room = workspace_bytes + std::max(spare_bytes - kept.bytes, spare_bytes / 16);
+  const Size tables = table_bytes(programs);
+  const Size free_bytes = std::max(spare_bytes - kept.bytes, spare_bytes / 16) - tables;
+  const Size room = free_bytes < 0 ? 0 : workspace_bytes + free_bytes;
   const double stored = static_cast<double>(kept.kept_elements) / std::max<double>(kept.wanted_elements, 1);
-  const Chooser chooser(machine, mixed ? Precision::fp32 : Precision::fp64, 1 - stored + stored / runs_of_a_stage);
+  const Usage usage{mixed ? Precision::fp32 : Precision::fp64, 1 - stored + stored / runs_of_a_stage};
   std::vector<std::shared_ptr<ThreadPlan>> plans;
   for (ProgramPlan& program : programs) {
     for (std::optional<ProductPlan>& product : program.products) {
       if (!product) continue;
       ++choices.products;
-      Option option = chooser.fastest(*product, std::nullopt);
-      if (option.bytes() > room) {
+      const Chooser chooser(*product, program.intermediates, machine, usage);
+      Option option = chooser.fastest(std::nullopt);
+      if (option.threads && option.threads->bytes() > room) {
         ++choices.held_back;
-        choices.missing_bytes = std::max(choices.missing_bytes, option.bytes() - room);
-        option = chooser.fastest(*product, room);
+        choices.missing_bytes = std::max(choices.missing_bytes, option.threads->bytes() - room);
+        option = chooser.fastest(room);
       }
       if (!option.threads) continue;
       ++choices.as_tasks;
@@ -116,7 +154,8 @@ ThreadChoices share_among_threads(std::vector<ProgramPlan>& programs, const Mach
       product->threads = plans.emplace_back(std::make_shared<ThreadPlan>(std::move(*option.threads)));
     }
   }
-  choices.workspace_bytes = std::max(workspace_bytes, lay_out(plans, room));
+  // The end of the workspace is never touched, and stands for the tables.
+  choices.workspace_bytes = std::max(workspace_bytes, lay_out(plans, room)) + (plans.empty() ? 0 : tables);
   return choices;
 }
 
