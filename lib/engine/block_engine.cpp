@@ -17,6 +17,8 @@ struct BlockEngine::State {
   Store store{world, machine.disk};
   std::unique_ptr<Processor> processor = make_processor(machine, store);
 
+  Teams teams{world};
+
   std::optional<StagePlan> plan;
   std::map<const ProductPlan*, Routes> routes;
   KeptOperands kept;
@@ -39,7 +41,7 @@ struct BlockEngine::State {
     if (product->threads) return run_product_as_tasks(context, line, *product, kept);
     const Distribution& result = store.distribution(line.written()->tensor);
     run_product(context, line, *product,
-                routes.try_emplace(product, *product, result, world.rank(), world.size()).first->second, kept);
+                routes.try_emplace(product, *product, result, world.rank(), world.size()).first->second, kept, teams);
   }
 };
 
@@ -128,7 +130,9 @@ void BlockEngine::reserve_disk(Size bytes) {
 
 Profile BlockEngine::profile() const {
   state_->book_boxes();
-  return state_->profile.over_ranks(state_->world, state_->counters.waiting_seconds);
+  Profile profile = state_->profile.over_ranks(state_->world, state_->counters.waiting_seconds);
+  profile.collectives = state_->teams.uses();
+  return profile;
 }
 
 }  // namespace torcc

@@ -1,11 +1,12 @@
 #include "engine/eigensolver.hpp"
 
 #include <algorithm>
-#include <climits>
+
 #include <cmath>
 
 #include "core/buffer.hpp"
 #include "core/within.hpp"
+#include "engine/blacs.hpp"
 
 extern "C" {
 void dsyevd_(const char*, const char*, const int*, double*, const int*, double*, double*, const int*, int*, const int*,
@@ -13,21 +14,12 @@ void dsyevd_(const char*, const char*, const int*, double*, const int*, double*,
 void pdsyevd_(const char*, const char*, const int*, double*, const int*, const int*, const int*, double*, double*,
               const int*, const int*, const int*, double*, const int*, int*, const int*, int*, std::size_t,
               std::size_t);
-int Csys2blacs_handle(MPI_Comm);
-void Cfree_blacs_system_handle(int);
-void Cblacs_gridinit(int*, const char*, int, int);
-void Cblacs_gridexit(int);
 }
 
 namespace torcc {
 namespace {
 
 constexpr Size largest_block = 64;
-
-int blas_integer(Size value) {
-  TORCC_ASSERT(value <= INT_MAX);
-  return static_cast<int>(value);
-}
 
 /// LAPACK's documented need, and room for its blocked reduction.
 Size lapack_work(Size order) { return 2 * order * order + (largest_block + 6) * order + 1; }
@@ -104,23 +96,16 @@ Size work_margin(Size order, Size rows, Size columns) {
 /// A matrix dealt block-cyclically over a grid of ranks. Ranks beyond the grid hold nothing.
 class SpreadProblem {
  public:
-  SpreadProblem(const World& world, const Eigenproblem& problem) : order_(problem.order) {
-    const GridShape grid(order_, world.size());
-    const int system = Csys2blacs_handle(world.communicator());
-    context_ = system;
-    Cblacs_gridinit(&context_, "Row", grid.rows, grid.columns);
-    Cfree_blacs_system_handle(system);
+  SpreadProblem(const World& world, const Eigenproblem& problem)
+      : SpreadProblem(world, problem, {problem.order, world.size()}) {}
+  SpreadProblem(const World& world, const Eigenproblem& problem, const GridShape& grid)
+      : order_(problem.order), blacs_(world, grid.rows, grid.columns) {
     if (world.rank() >= grid.rows * grid.columns) return;
     rows_ = cyclic_blocks(order_, grid.rows, world.rank() / grid.columns);
     columns_ = cyclic_blocks(order_, grid.columns, world.rank() % grid.columns);
     matrix_ = Buffer(extent(rows_) * extent(columns_) * real_bytes);
     vectors_ = Buffer(matrix_.bytes());
     fill(problem);
-  }
-  SpreadProblem(const SpreadProblem&) = delete;
-  SpreadProblem& operator=(const SpreadProblem&) = delete;
-  ~SpreadProblem() {
-    if (!rows_.empty()) Cblacs_gridexit(context_);
   }
 
   /// Returns ScaLAPACK's info.
@@ -172,7 +157,7 @@ class SpreadProblem {
     const int order = blas_integer(order_);
     const int one = 1;
     const int block = block_edge(order_);
-    const std::array<int, 9> descriptor{1, context_, order, order, block, block, 0, 0, blas_integer(extent(rows_))};
+    const std::array<int, 9> descriptor = blacs_.descriptor(order, order, block, block, extent(rows_));
     int info = 0;
     pdsyevd_("V", "L", &order, matrix_.as<double>(), &one, &one, descriptor.data(), values.data(),
              vectors_.as<double>(), &one, &one, descriptor.data(), work, &reals, integer_work, &integers, &info, 1, 1);
@@ -180,7 +165,7 @@ class SpreadProblem {
   }
 
   Size order_;
-  int context_ = -1;
+  BlacsGrid blacs_;
   std::vector<Range> rows_, columns_;
   Buffer matrix_, vectors_;
 };

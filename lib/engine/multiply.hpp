@@ -6,6 +6,10 @@
 namespace torcc {
 
 /// The panels of a brick of a product, laid out in `data`.
+inline Panel panel_of(Role role, const ProductForm& form, const Sector& sector, const Brick& brick, Reals data) {
+  const auto [rows, columns] = sector.sides(role, brick);
+  return {data, rows, columns, sector.parities, form.of(role).transposed};
+}
 inline Panel left_panel(const ProductForm& form, const Sector& sector, const Brick& brick, Reals data) {
   return {data, {&sector.rows, brick.rows}, {&sector.depth, brick.depth}, sector.parities, form.left.transposed};
 }

@@ -94,10 +94,13 @@ Move Panel::copy(int part, Size row, Size column, const Panel* source) const {
   const Parity parity = (*parities_)[part];
   const MatrixView to = matrix(part, row, column);
   const MatrixView from = source != nullptr ? source->matrix(part, row, column) : MatrixView{};
-  return {from.data,
-          to.data,
-          {{{rows_.axis->size(single(row), parity), from.row_stride(), to.row_stride()},
-            {columns_.axis->size(single(column), parity), from.column_stride(), to.column_stride()}}}};
+  return matrix_copy(rows_.axis->size(single(row), parity), columns_.axis->size(single(column), parity), from, to);
+}
+
+MoveList Panel::copy(Size row, Size column, const Panel& source) const {
+  MoveList moves;
+  for (int part = 0; part < parts(); ++part) moves.push_back(copy(part, row, column, &source));
+  return moves;
 }
 
 bool Panel::is_unpacked(Size row, Size column) const {

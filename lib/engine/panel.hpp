@@ -6,11 +6,11 @@
 
 namespace torcc {
 
-/// Some groups of an axis.
-struct Side {
-  const Axis* axis = nullptr;
-  Range groups;
-};
+inline Move matrix_copy(Size rows, Size columns, MatrixView from, MatrixView to) {
+  return {from.data,
+          to.data,
+          {{{rows, from.row_stride(), to.row_stride()}, {columns, from.column_stride(), to.column_stride()}}}};
+}
 
 /// Dense matrices over two sides, one for each parity, back to back: what GEMM reads and writes.
 class Panel {
@@ -44,6 +44,13 @@ class Panel {
               MoveList& moves) const;
   /// The move into a piece from the same piece of `source`, or of zeros if that is null.
   [[nodiscard]] Move copy(int part, Size row, Size column, const Panel* source) const;
+  /// The same for all parities.
+  [[nodiscard]] MoveList copy(Size row, Size column, const Panel& source) const;
+  /// The rows and columns of one parity's matrix.
+  [[nodiscard]] std::pair<Size, Size> extents(int part) const {
+    return {rows_.axis->size(rows_.groups, (*parities_)[part]),
+            columns_.axis->size(columns_.groups, (*parities_)[part])};
+  }
   /// Whether the piece has every element of its blocks.
   [[nodiscard]] bool is_unpacked(Size row, Size column) const;
 

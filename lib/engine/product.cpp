@@ -2,13 +2,18 @@
 
 #include <algorithm>
 
-#include "engine/task_runner.hpp"
+#include "engine/lockstep_runner.hpp"
 
 namespace torcc {
 
 void run_product(const Context& context, const Line& line, const ProductPlan& plan, const Routes& routes,
-                 KeptOperands& kept) {
+                 KeptOperands& kept, Teams& teams) {
   TaskRunner runner(context, plan, kept);
+  std::unique_ptr<LockstepRunner> lockstep;
+  if (plan.lockstep()) {
+    lockstep = (plan.lockstep()->grid().placement() != nullptr ? torus_runner : pblas_runner)(context, plan, routes,
+                                                                                              runner, teams);
+  }
   Delivery delivery(context, line, plan.form());
   const std::vector<PanelTask>& tasks = plan.tasks(context.world.rank());
   const auto send = [&](const PanelTask& task, const Panel& result) {
@@ -21,7 +26,7 @@ void run_product(const Context& context, const Line& line, const ProductPlan& pl
     const auto of_round =
         std::ranges::partition_point(tasks, [&](const PanelTask& task) { return task.round < round; });
     const auto later = std::ranges::partition_point(tasks, [&](const PanelTask& task) { return task.round <= round; });
-    const bool abandoned = !runner.run({of_round, later}, send, expect);
+    const bool abandoned = !(lockstep ? lockstep->run(round) : runner.run({of_round, later}, send, expect));
     if (routes.any || abandoned) context.synchronize(abandoned);
     delivery.receive(routes.incoming[round], runner.fetcher());
     if (routes.any && round + 1 < plan.rounds()) context.synchronize();

@@ -15,6 +15,10 @@ class TaskRunner {
   bool run(std::span<const PanelTask> tasks, const Taker& deliver, const Taker& expect = {});
   /// A panel of the defined operand, as it is stored.
   Panel defined_panel(const PanelKey& key);
+  /// The buffer of a matrix's panel.
+  [[nodiscard]] Reals memory(Role role) const {
+    return role == Role::result ? result_ : (role == Role::left ? left_ : right_);
+  }
   /// Free between runs.
   Fetcher& fetcher() { return fetcher_; }
 

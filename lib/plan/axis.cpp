@@ -30,6 +30,13 @@ std::vector<Range> Axis::cut(Range groups, Size limit) const {
   return runs;
 }
 
+Axis Axis::reordered(const std::vector<Size>& order) const {
+  std::vector<Block> groups;
+  groups.reserve(order.size());
+  for (const Size number : order) groups.push_back(groups_[number]);
+  return {indices_, std::move(groups), paired_};
+}
+
 MatrixTerm::MatrixTerm(Term term, const Indices& first_axis, const Indices& second_axis,
                        std::array<bool, 2> skips_diagonal)
     : term(std::move(term)), skips_diagonal(skips_diagonal) {

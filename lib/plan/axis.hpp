@@ -31,12 +31,19 @@ class Axis {
   }
   /// Cuts `groups` into nearly equal runs of at most `limit` elements, or of one group.
   [[nodiscard]] std::vector<Range> cut(Range groups, Size limit) const;
+  [[nodiscard]] Axis reordered(const std::vector<Size>& order) const;
 
  private:
   Indices indices_;
   std::vector<Block> groups_;
   bool paired_ = false;
   std::array<std::vector<Size>, 3> offsets_;
+};
+
+/// Some groups of an axis.
+struct Side {
+  const Axis* axis = nullptr;
+  Range groups;
 };
 
 inline Range single(Size group) { return {group, group + 1}; }

@@ -171,7 +171,7 @@ std::vector<std::vector<Task>> spread(const ProductForm& form, const Machine& ma
   std::vector<int> mirrored;
   for (int number = 0; number < std::ssize(sectors); ++number) {
     (sectors[number].mirrored ? mirrored : plain).push_back(number);
-    if (sectors[number].mirrored) sectors[number].keep_lower_triangle();
+    if (sectors[number].mirrored) sectors[number].keep_lower_triangle(sectors[number].depth.groups());
   }
   // The two kinds take different amounts of assembly and storage for their work, so each is balanced by itself.
   const Weights weights = weights_of(form, machine);

@@ -2,14 +2,9 @@
 
 #include "plan/machine.hpp"
 #include "plan/product_form.hpp"
+#include "plan/task.hpp"
 
 namespace torcc {
-
-/// A part of a product that one rank computes.
-struct Task {
-  int sector = 0;
-  Brick brick;
-};
 
 /// Each rank's share of a product. A sector is spread over a two-dimensional grid of ranks, in strips of equal work,
 /// so that a rank pulls a share of the operands that falls with the root of the rank count. Where the operands dwarf

@@ -62,6 +62,8 @@ class LineCost {
       }
       all_flops += flops[rank];
     }
+    if (product_.lockstep())
+      return {.fp32 = in_lockstep(all_flops, Precision::fp32), .fp64 = in_lockstep(all_flops, Precision::fp64)};
     std::set<Size> timed{std::ranges::max_element(flops) - flops.begin()};
     const int count = std::min(machine_.ranks, timed_ranks);
     for (int n = 0; n < count; ++n) timed.insert(share(machine_.ranks, count, n).begin);
@@ -74,6 +76,16 @@ class LineCost {
       work.seconds += 2 * product_.rounds() * barrier_seconds(machine_) + line_overhead_seconds(machine_);
     }
     return runs;
+  }
+
+  [[nodiscard]] Work in_lockstep(double flops, Precision precision) const {
+    const PipelineCost cost = product_.lockstep()->cost(product_.form(), precision);
+    Work work;
+    work.add(cost.traffic, machine_.ranks);
+    work.flops = flops;
+    work.arithmetic_seconds = flops / machine_.ranks / gemm_flops(precision, machine_);
+    work.seconds = cost.seconds + line_overhead_seconds(machine_);
+    return work;
   }
 
   [[nodiscard]] Work tasks_of(int rank, Precision precision) const {

@@ -164,7 +164,7 @@ void add_sector(ProductForm& form, const Axes& axes, const std::vector<Parity>& 
       form.sectors.emplace_back(Axis(axes.rows, groups.rows, paired), Axis(axes.columns, groups.columns, paired),
                                 Axis(axes.depth, groups.depth, paired), parities, needed);
   sector.mirrored = may_mirror && groups.columns == groups.depth && std::ranges::count(needed, false) == 0;
-  if (form.triangular) sector.keep_lower_triangle();
+  if (form.triangular) sector.keep_lower_triangle(sector.depth.groups());
 }
 
 bool ends_in(const Term& term, const Indices& axis) {
@@ -196,7 +196,7 @@ void check(const ProductLine& line, const Axes& axes) {
 
 }  // namespace
 
-ProductForm::ProductForm(const ProductLine& line) : triangular(line.product.triangular.has_value()) {
+ProductForm::ProductForm(const ProductLine& line, bool uses_mirrors) : triangular(line.product.triangular.has_value()) {
   const Product& product = line.product;
   const Term& first_left = product.left.terms[0];
   const Term& first_right = product.right.terms[0];
@@ -214,7 +214,7 @@ ProductForm::ProductForm(const ProductLine& line) : triangular(line.product.tria
   result.transposed = ends_in(line.result, axes.rows);
 
   const bool paired = parities[0] != Parity::none;
-  const bool may_mirror = paired && has_mirror(product, axes);
+  const bool may_mirror = uses_mirrors && paired && has_mirror(product, axes);
   const std::vector<Block> depth = groups_of(axes.depth, paired);
   const auto column_classes = classes_of(right.terms[0], false, groups_of(axes.columns, paired), depth);
   for (const auto& [rows_meet, rows] : classes_of(left.terms[0], true, groups_of(axes.rows, paired), depth)) {

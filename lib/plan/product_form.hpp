@@ -21,7 +21,11 @@ struct ProductForm {
   std::vector<Sector> sectors;
   bool triangular = false;
 
-  explicit ProductForm(const ProductLine& line);
+  /// With `uses_mirrors`, the symmetric part of a defined operand gets sectors of its own.
+  explicit ProductForm(const ProductLine& line, bool uses_mirrors = true);
+  [[nodiscard]] const MatrixForm& of(Role role) const {
+    return role == Role::result ? result : (role == Role::left ? left : right);
+  }
 };
 
 }  // namespace torcc

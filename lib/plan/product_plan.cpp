@@ -45,7 +45,12 @@ Sides step_sides(const Sector& sector, const Brick& brick, Size panel_limit) {
 }  // namespace
 
 ProductPlan::ProductPlan(const ProductLine& line, const Machine& machine)
-    : form_(line), machine_(machine), shares_(spread(form_, machine)) {
+    : form_(line, !runs_in_lockstep(machine)), machine_(machine) {
+  if (runs_in_lockstep(machine)) {
+    lockstep_.emplace(form_, machine);
+  } else {
+    shares_ = spread(form_, machine);
+  }
   if (form_.right.tensor().definition() != nullptr) definition_.emplace(form_.right.tensor());
 }
 
@@ -60,6 +65,26 @@ ProductPlan ProductPlan::in_shares_of(int workers) const {
 
 void ProductPlan::cut(Size panel_limit) {
   tasks_.assign(machine_.ranks, {});
+  if (lockstep_) {
+    lockstep_->cut(form_, panel_limit);
+    for (int rank = 0; rank < machine_.ranks; ++rank) tasks_[rank] = lockstep_->tasks(rank);
+    std::tie(workspace_, outbox_, rounds_) =
+        std::tuple(lockstep_->workspace(), lockstep_->outbox(), lockstep_->rounds());
+  } else {
+    cut_shares(panel_limit);
+  }
+  if (definition_ && !form_.sectors.empty()) {
+    workspace_.block = definition_->largest_block();
+    workspace_.factor = definition_->largest_factor();
+    workspace_.fetched_factors = machine_.fetches() ? 2 * workspace_.factor : 0;
+  }
+  if (machine_.disk) {
+    workspace_.fetched = with_alignment(workspace_.fetched);
+    workspace_.fetched_factors = with_alignment(workspace_.fetched_factors);
+  }
+}
+
+void ProductPlan::cut_shares(Size panel_limit) {
   workspace_ = {};
   outbox_ = 0;
   rounds_ = 1;
@@ -74,15 +99,6 @@ void ProductPlan::cut(Size panel_limit) {
     rounds_ = std::max(rounds_, static_cast<int>(ceil_div(results, 4 * panel_limit)));
   }
   for (std::vector<PanelTask>& tasks : tasks_) deal_into_rounds(tasks);
-  if (definition_ && !form_.sectors.empty()) {
-    workspace_.block = definition_->largest_block();
-    workspace_.factor = definition_->largest_factor();
-    workspace_.fetched_factors = machine_.fetches() ? 2 * workspace_.factor : 0;
-  }
-  if (machine_.disk) {
-    workspace_.fetched = with_alignment(workspace_.fetched);
-    workspace_.fetched_factors = with_alignment(workspace_.fetched_factors);
-  }
 }
 
 /// Ranks wait for each other after each round, so every rank gives each round the same share of its work.
@@ -114,6 +130,7 @@ void ProductPlan::add_tasks(const Task& share, Size panel_limit, std::vector<Pan
 }
 
 std::vector<Brick> ProductPlan::steps(const PanelTask& task) const {
+  if (lockstep_) return lockstep_->bricks(task);
   std::vector<Brick> bricks;
   for (const Range depth : form_.sectors[task.sector].depth.cut(task.brick.depth, task.step_depth)) {
     bricks.push_back({task.brick.rows, task.brick.columns, depth});

@@ -2,21 +2,9 @@
 
 #include "plan/definition.hpp"
 #include "plan/grid.hpp"
+#include "plan/lockstep.hpp"
 
 namespace torcc {
-
-/// A task small enough for its result to be one panel, and the steps in which its depth is packed and multiplied.
-struct PanelTask : Task {
-  Size step_depth = 0;
-  int round = 0;
-};
-
-/// The buffers of a product line on one rank, in elements. Each starts where the one before ends.
-struct Workspace {
-  Size left = 0, right = 0, result = 0, fetched = 0;
-  Size block = 0, factor = 0, fetched_factors = 0;  ///< For a defined operand; there are two factors.
-  [[nodiscard]] Size total() const { return left + right + result + fetched + block + 2 * factor + fetched_factors; }
-};
 
 class ProductPlan;
 struct ThreadPlan;
@@ -45,6 +33,8 @@ class ProductPlan {
   [[nodiscard]] const ProductForm& form() const { return form_; }
   /// Of the right operand, if that is a defined tensor.
   [[nodiscard]] const std::optional<Definition>& definition() const { return definition_; }
+  /// Set if all ranks go through the product together. Then even their own pieces pass through the outbox.
+  [[nodiscard]] const std::optional<Lockstep>& lockstep() const { return lockstep_; }
   [[nodiscard]] const std::vector<PanelTask>& tasks(int rank) const { return tasks_[rank]; }
   [[nodiscard]] std::vector<Brick> steps(const PanelTask& task) const;
   [[nodiscard]] PanelKey key(int sector, const Brick& step) const;
@@ -54,6 +44,7 @@ class ProductPlan {
   [[nodiscard]] Size outbox() const { return outbox_; }
 
  private:
+  void cut_shares(Size panel_limit);
   void deal_into_rounds(std::vector<PanelTask>& tasks);
   void add_tasks(const Task& share, Size panel_limit, std::vector<PanelTask>& tasks) const;
   /// By sector, depth and step depth: one step of each size. Thousands of tasks share the same few.
@@ -65,6 +56,7 @@ class ProductPlan {
   ProductForm form_;
   std::optional<Definition> definition_;
   Machine machine_;
+  std::optional<Lockstep> lockstep_;
   std::vector<std::vector<Task>> shares_;
   std::vector<std::vector<PanelTask>> tasks_;
   int rounds_ = 1;

@@ -2,25 +2,35 @@
 
 #include <algorithm>
 
+#include "plan/slices.hpp"
+
 namespace torcc {
 
 std::vector<Consignment> consignments(const ProductPlan& plan, const Distribution& result, int sender) {
+  const std::optional<Lockstep>& lockstep = plan.lockstep();
   std::vector<Consignment> all;
   std::vector<Size> filled(plan.rounds());
   for (std::size_t number = 0; number < plan.tasks(sender).size(); ++number) {
     const PanelTask& task = plan.tasks(sender)[number];
     const Sector& sector = plan.form().sectors[task.sector];
-    for_each_piece(sector, task.brick.rows, task.brick.columns, [&](Size row, Size column) {
+    const auto consign = [&](Size row, Size column) {
       std::vector<int> receivers;
       for (const MatrixTerm& term : plan.form().result.terms[0]) {
         const Block block = term.block(sector.rows.group(row), sector.columns.group(column));
-        const int owner = result.shape().is_stored(block) ? result.place(block).owner : sender;
-        if (owner != sender && std::ranges::count(receivers, owner) == 0) receivers.push_back(owner);
+        if (!result.shape().is_stored(block)) continue;
+        const int owner = result.place(block).owner;
+        if ((lockstep || owner != sender) && std::ranges::count(receivers, owner) == 0) receivers.push_back(owner);
       }
       if (receivers.empty()) return;
       all.push_back({{sender, task.sector, row, column, filled[task.round]}, number, std::move(receivers)});
       filled[task.round] += parcel_size(sector, row, column);
-    });
+    };
+    if (!lockstep) {
+      for_each_piece(sector, task.brick.rows, task.brick.columns, consign);
+      continue;
+    }
+    const Slices slices(plan.form(), sector, task.brick, Role::result, lockstep->grid().sides().depth);
+    for (const Slices::Piece& piece : slices.of(lockstep->grid().place(sender).depth)) consign(piece.row, piece.column);
   }
   return all;
 }

@@ -19,7 +19,7 @@ struct Routes {
   Routes(const ProductPlan& plan, const Distribution& result, int rank, int ranks);
 };
 
-/// A parcel, the number of the task that makes it, and the other ranks that pull it.
+/// A parcel, the number of the task that makes it, and the ranks that take it from the outbox.
 struct Consignment {
   Routes::Parcel parcel;
   std::size_t task = 0;

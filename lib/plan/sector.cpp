@@ -23,12 +23,29 @@ Sector::Sector(Axis rows, Axis columns, Axis depth, std::vector<Parity> parities
   first_depth_.resize(all.columns.end);
 }
 
-void Sector::keep_lower_triangle() {
-  Size first = 0;
+void Sector::keep_lower_triangle(Range layer) {
+  Size first = layer.begin;
   for (Size column = 0; column < columns.groups().end; ++column) {
-    while (first < depth.groups().end && depth.group(first) < columns.group(column)) ++first;
+    if (column > 0 && columns.group(column) < columns.group(column - 1)) first = layer.begin;
+    while (first < layer.end && depth.group(first) < columns.group(column)) ++first;
     first_depth_[column] = first;
   }
+}
+
+Sector Sector::reordered(const ByAxis<std::vector<Size>>& orders) const {
+  std::vector<bool> still_needed;
+  for (const Size row : orders.rows) {
+    for (const Size column : orders.columns) still_needed.push_back(needed(row, column));
+  }
+  return {rows.reordered(orders.rows), columns.reordered(orders.columns), depth.reordered(orders.depth), parities,
+          still_needed};
+}
+
+bool Sector::needs_any(Range row_groups, Range column_groups) const {
+  for (Size column = column_groups.begin; column < column_groups.end; ++column) {
+    if (needed_rows(row_groups, column) > 0) return true;
+  }
+  return false;
 }
 
 Size Sector::needed_rows(Range groups, Size column, Parity parity) const {
@@ -40,12 +57,7 @@ Brick Sector::trimmed(Brick brick) const {
   const auto idle_column = [&](Size column) {
     return needed_rows(brick.rows, column) == 0 || first_depth(column) >= brick.depth.end;
   };
-  const auto idle_row = [&](Size row) {
-    for (Size column = brick.columns.begin; column < brick.columns.end; ++column) {
-      if (needed(row, column)) return false;
-    }
-    return true;
-  };
+  const auto idle_row = [&](Size row) { return !needs_any(single(row), brick.columns); };
   while (!brick.empty() && idle_column(brick.columns.begin)) ++brick.columns.begin;
   while (!brick.empty() && idle_column(brick.columns.end - 1)) --brick.columns.end;
   while (!brick.empty() && idle_row(brick.rows.begin)) ++brick.rows.begin;

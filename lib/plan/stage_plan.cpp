@@ -11,7 +11,7 @@
 namespace torcc {
 namespace {
 
-constexpr Size smallest_panel = Size{1} << 14, largest_host_panel = Size{1} << 22, largest_device_panel = Size{1} << 26;
+constexpr Size smallest_panel = Size{1} << 14;
 
 template <class Programs, class Use>
 void for_each_product(Programs& programs, const Use& use) {
@@ -27,6 +27,7 @@ double multiplying_seconds(const ProductPlan& product, int rank, Precision preci
   double seconds = 0;
   for (const PanelTask& task : product.tasks(rank)) {
     const Sector& sector = product.form().sectors[task.sector];
+    if (task.brick.empty()) continue;
     const auto [rows, columns, depth] = task.brick;
     const auto m = static_cast<double>(sector.rows.size(rows)), n = static_cast<double>(sector.columns.size(columns));
     const auto k = static_cast<double>(std::min(task.step_depth, sector.depth.size(depth)));
@@ -124,10 +125,8 @@ Size StagePlan::buffer_bytes() const {
 /// Smaller panels would save little beside the intermediates, and make too many tasks to plan.
 Size StagePlan::least_panel() const {
   const auto share = static_cast<std::uint64_t>(scratch_bytes() / real_bytes / (machine_.disk ? 128 : 16));
-  return std::clamp(static_cast<Size>(std::bit_floor(share)), smallest_panel, largest_host_panel);
+  return std::clamp(static_cast<Size>(std::bit_floor(share)), smallest_panel, largest_panel({}));
 }
-
-Size StagePlan::largest_panel() const { return machine_.device_bytes > 0 ? largest_device_panel : largest_host_panel; }
 
 bool StagePlan::fits_device() const {
   return machine_.device_bytes == 0 || workspace_bytes_ <= machine_.device_bytes / 2;
@@ -157,7 +156,7 @@ void StagePlan::plan_in_memory() {
   // Large panels are packed less often, but stored integrals repay memory better: they get most of what is spare.
   const bool keeps_panels = machine_.device_bytes == 0 && kept_panels(0).wanted_elements > 0;
   const Size for_panels = floor_bytes_ + (machine_.bytes_per_rank - floor_bytes_) / (keeps_panels ? 2 : 1);
-  for (Size limit = largest_panel(); limit >= least; limit /= 2) {
+  for (Size limit = largest_panel(machine_); limit >= least; limit /= 2) {
     cut(limit);
     if (fixed_bytes() <= for_panels && fits_device()) break;
   }
@@ -170,7 +169,7 @@ void StagePlan::plan_with_disk(const Residency& residency) {
   floor_bytes_ = fixed_bytes();
   if (floor_bytes_ >= machine_.bytes_per_rank) return;
   std::pair<double, Size> best{INFINITY, -least};
-  for (Size limit = largest_panel(); limit >= least; limit /= 2) {
+  for (Size limit = largest_panel(machine_); limit >= least; limit /= 2) {
     const double seconds = try_with_disk(residency, limit, machine_.bytes_per_rank);
     if (fixed_bytes() > machine_.bytes_per_rank || !fits_device()) continue;
     best = std::min(best, {seconds, -limit});

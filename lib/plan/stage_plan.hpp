@@ -87,7 +87,6 @@ class StagePlan {
  private:
   [[nodiscard]] Size buffer_bytes() const;
   [[nodiscard]] Size least_panel() const;
-  [[nodiscard]] Size largest_panel() const;
   [[nodiscard]] bool fits_device() const;
   [[nodiscard]] bool stores_on_disk(const ProductPlan& product) const;
   void size_blockwise_buffers(const Stage& stage);

@@ -1,0 +1,34 @@
+#pragma once
+
+#include "plan/sector.hpp"
+
+namespace torcc {
+
+/// A part of a product that one rank computes.
+struct Task {
+  int sector = 0;
+  Brick brick;
+};
+
+/// A task small enough for its result to be one panel, and the steps in which its depth is packed and multiplied.
+struct PanelTask : Task {
+  Size step_depth = 0;
+  int round = 0;
+  std::size_t joint = 0;  ///< In lock-step, its number, which is the same on all ranks.
+};
+
+/// The buffers of a product line on one rank, in elements. Each starts where the one before ends.
+struct Workspace {
+  Size left = 0, right = 0, result = 0, fetched = 0;
+  Size block = 0, factor = 0, fetched_factors = 0;  ///< For a defined operand; there are two factors.
+  /// In lock-step: each matrix in the form in which ranks exchange it, by Role, and what a reduction needs besides.
+  std::array<Size, 3> exchanged{};
+  Size reduction = 0;
+
+  [[nodiscard]] Size for_definition() const { return block + 2 * factor + fetched_factors; }
+  [[nodiscard]] Size total() const {
+    return left + right + result + fetched + for_definition() + exchanged[0] + exchanged[1] + exchanged[2] + reduction;
+  }
+};
+
+}  // namespace torcc

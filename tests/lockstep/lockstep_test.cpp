@@ -1,0 +1,138 @@
+#include <gtest/gtest.h>
+
+#include "engine/block_engine.hpp"
+#include "engine/problem.hpp"
+#include "plan/estimate.hpp"
+#include "plan/stage_plan.hpp"
+#include "support/world.hpp"
+#include "topology/placement.hpp"
+
+namespace torcc::test {
+namespace {
+
+/// With nothing to pay for a message or a step, even tiny products are cut and spread as large ones are.
+Machine machine_for(Backend backend, int ranks, int ranks_per_node, Size bytes) {
+  Machine machine{.ranks = ranks, .ranks_per_node = ranks_per_node, .bytes_per_rank = bytes, .backend = backend};
+  Rates& rates = machine.rates;
+  rates.link_latency = rates.message_seconds = rates.barrier_seconds = rates.gemm_call_seconds = 0;
+  rates.answer_seconds = rates.team_seconds = 0;
+  rates.flops = 2e7;
+  rates.link_bytes_per_second = 2e6;
+  const int nodes = ranks / ranks_per_node;
+  const Torus torus = nodes == 8 ? Torus({2, 2, 2}) : Torus({nodes == 6 ? 3 : nodes, nodes == 6 ? 2 : 1});
+  machine.placement = std::make_shared<Placement>(Placement::filled(torus, ranks, ranks_per_node));
+  return machine;
+}
+
+Machine this_machine(Backend backend, Size bytes) {
+  Machine machine = machine_for(backend, world().size(), world().most_ranks_on_a_node(), bytes);
+  if (world().nodes() == 2) {
+    const int first_node = world().place_on_node(0) >= 0 ? 0 : 1;
+    machine.placement = std::make_shared<Placement>(
+        Placement::in_order(machine.placement->torus(), world().gather(std::vector{first_node})));
+  }
+  return machine;
+}
+
+class InLockstep : public testing::TestWithParam<Backend> {
+ protected:
+  void SetUp() override {
+    if (!runs_in_lockstep(this_machine(GetParam(), 0))) GTEST_SKIP() << "one node has no torus";
+    if (GetParam() == Backend::scalapack && world().size() > 4) GTEST_SKIP() << "the PBLAS spin while they wait";
+  }
+};
+INSTANTIATE_TEST_SUITE_P(Backends, InLockstep, testing::Values(Backend::rma, Backend::scalapack));
+
+TEST_P(InLockstep, MatchesTheDenseTwinAndThePlan) {
+  for (int seed = 0; seed < (world().size() > 2 ? 2 : 8); ++seed) {
+    Problem problem(world().size() + seed, seed % 4 == 1 || seed % 4 == 2);
+    problem.dense.run(problem.eq);
+    const Size floor = estimate(problem.stage, this_machine(GetParam(), 0)).floor_bytes;
+    const Machine machine = this_machine(GetParam(), seed % 2 == 0 ? floor : Size{1} << 30);
+    const StageEstimate planned = estimate(problem.stage, machine);
+    BlockEngine engine(world(), machine);
+    problem.load(engine);
+    if (problem.stage.mixed) {
+      engine.run(problem.eq, Precision::fp32);
+      EXPECT_LT(problem.error(engine), 1e-5) << seed;
+    }
+    const double before = engine.flops();
+    engine.run(problem.eq, Precision::fp64);
+    EXPECT_LT(problem.error(engine), 1e-13) << seed;
+    EXPECT_EQ(engine.flops() - before,
+              (problem.stage.mixed ? planned.programs[0].fp64 : planned.programs[0].first_run).flops);
+    EXPECT_EQ(engine.profile().collectives.empty(), GetParam() == Backend::scalapack);
+  }
+}
+
+/// Large enough for several tasks, steps and rounds.
+struct Larger {
+  Hamiltonian hamiltonian{{Space({{9}}, 3), Space({{37}}, 10), Space({{50}}, 20), false}};
+  Amplitudes amplitudes{hamiltonian.spaces, "t", "T"}, residual{hamiltonian.spaces, "R1", "R2"};
+  Program eq{"test"};
+  Stage stage{"test",
+              {hamiltonian.factors, hamiltonian.fock, amplitudes.singles, amplitudes.doubles, residual.singles,
+               residual.doubles},
+              {eq}};
+  Larger() { record_residual(hamiltonian, exchange_integrals(hamiltonian, eq), amplitudes, residual, eq); }
+};
+
+TEST_P(InLockstep, AgreesWithPulledPanelsAndRepeatsItsBits) {
+  const Larger problem;
+  Dense dense;
+  std::mt19937 random(1);
+  for (const Tensor& tensor : problem.stage.held) dense.randomize(tensor, random);
+  const Tensor& result = problem.residual.doubles;
+  const auto solve = [&](const Machine& machine) {
+    BlockEngine engine(world(), machine);
+    engine.enter(problem.stage);
+    for (const Tensor& tensor : problem.stage.held) dense.copy_to(engine, tensor);
+    engine.run(problem.eq, Precision::fp64);
+    const double difference = dense.difference_from(engine, result);
+    engine.read(result, whole(result), dense.values(result));
+    engine.synchronize();
+    return difference;
+  };
+  EXPECT_GT(solve({}), 1);
+  EXPECT_LT(solve(this_machine(GetParam(), estimate(problem.stage, this_machine(GetParam(), 0)).floor_bytes)), 1e-12);
+  EXPECT_LT(solve(this_machine(GetParam(), 1 << 30)), 1e-12);
+  EXPECT_EQ(solve(this_machine(GetParam(), 1 << 30)), 0);
+}
+
+TEST_P(InLockstep, OneRankStopsAll) {
+  Problem problem(0, false);
+  int polls = 0;
+  BlockEngine engine(world(), this_machine(GetParam(), 1 << 30), [&] { return world().is_root() && ++polls > 5; });
+  problem.load(engine);
+  try {
+    engine.run(problem.eq, Precision::fp64);
+    ADD_FAILURE() << "it ran to the end";
+  } catch (const Error& error) {
+    EXPECT_EQ(error.status(), Status::stopped);
+  }
+}
+
+TEST(Lockstep, TheLargerProblemTakesEveryPathOnEightNodes) {
+  const Larger problem;
+  std::set<std::string> seen;
+  for (const Size bytes : {Size{0}, Size{1} << 30}) {
+    Distributions distributions(8);
+    const StagePlan plan(problem.stage, machine_for(Backend::rma, 8, 1, bytes), distributions);
+    for (const auto& product : plan.programs()[0].products) {
+      if (!product) continue;
+      const ByAxis<int> sides = product->lockstep()->grid().sides();
+      if (sides.rows > 1 && sides.columns > 1) seen.insert("two allgathers");
+      if (sides.depth > 1) seen.insert(product->form().triangular ? "layers of a triangle" : "layers");
+      if (product->rounds() > 1) seen.insert("rounds");
+      for (const Lockstep::Step& step : product->lockstep()->steps(0, 0)) {
+        if (!step.gathers[0] || !step.gathers[1]) seen.insert("kept panels");
+        if (!step.is_first) seen.insert("steps");
+      }
+    }
+  }
+  EXPECT_EQ(seen, (std::set<std::string>{"two allgathers", "layers", "layers of a triangle", "rounds", "kept panels",
+                                         "steps"}));
+}
+
+}  // namespace
+}  // namespace torcc::test
