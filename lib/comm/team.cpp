@@ -4,7 +4,7 @@
 #include <map>
 #include <thread>
 
-#include "comm/exchange.hpp"
+#include "comm/collective_run.hpp"
 
 namespace torcc {
 
@@ -19,10 +19,10 @@ struct Team::State {
   std::map<Way, Script> scripts = {};
   std::map<Way, Size> calls = {};
   Sent sent = {};
-  std::unique_ptr<Exchange> exchange = {};
+  std::unique_ptr<CollectiveRun> run = {};
 
-  void start(Call call) {
-    TORCC_ASSERT(exchange == nullptr);
+  void start(TeamCall call) {
+    TORCC_ASSERT(run == nullptr);
     const bool is_idle = call.block == 0 || (plan.size() == 1 && call.out == nullptr);
     if (is_idle) return;
     call.team = communicator;
@@ -34,16 +34,16 @@ struct Team::State {
     TORCC_ASSERT(std::ssize(call.scratch) >= needed);
     call.scratch = call.scratch.first(needed);
     ++calls[way];
-    exchange = way.second == Algorithm::library ? start_library(call) : start_script(call, way);
+    run = way.second == Algorithm::library ? start_library(call) : start_script(call, way);
   }
 
-  std::unique_ptr<Exchange> start_library(const Call& call) {
-    const Choice assumed = plan.options(call.collective, call.block).front();
+  std::unique_ptr<CollectiveRun> start_library(const TeamCall& call) {
+    const CollectiveCost assumed = plan.options(call.collective, call.block).front();
     sent = {sent.messages + assumed.messages, sent.bytes + assumed.bytes, sent.hop_bytes + assumed.hop_bytes};
     return by_library(call);
   }
 
-  std::unique_ptr<Exchange> start_script(const Call& call, const Way& way) {
+  std::unique_ptr<CollectiveRun> start_script(const TeamCall& call, const Way& way) {
     if (!scripts.contains(way)) scripts.emplace(way, plan.script(way.first, way.second, member));
     const Script& script = scripts.at(way);
     for (const Script::Round& round : script.rounds) {
@@ -52,9 +52,9 @@ struct Team::State {
     return by_script(call, script);
   }
 
-  void count(const Script::Transfer& send, const Cut& cut) {
+  void count(const Script::Transfer& send, const BlockCut& cut) {
     Size bytes = 0;
-    for (const Part& part : send.parts) bytes += cut.bytes_of(part.piece).size();
+    for (const PiecePlace& part : send.parts) bytes += cut.bytes_of(part.piece).size();
     sent.messages += ceil_div(bytes, call_limit());
     sent.bytes += bytes;
     sent.hop_bytes += bytes * placement.hops(rank, plan.rank_of(send.peer, rank));
@@ -118,14 +118,14 @@ void Team::start_bit_reversal(const std::byte* out, std::byte* in, Size bytes_pe
   start({.collective = Collective::bit_reversal, .out = out, .in = in, .block = bytes_per_member, .scratch = scratch});
 }
 
-void Team::start(const Call& call) {
+void Team::start(const TeamCall& call) {
   state_->start(call);
   advance();
 }
 
 bool Team::advance() {
-  if (state_->exchange && state_->exchange->advance()) state_->exchange.reset();
-  return state_->exchange == nullptr;
+  if (state_->run && state_->run->advance()) state_->run.reset();
+  return state_->run == nullptr;
 }
 
 void Team::finish(std::initializer_list<Team*> teams) {

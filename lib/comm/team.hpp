@@ -13,7 +13,7 @@
 
 namespace torcc {
 
-struct Call;
+struct TeamCall;
 
 /// The sub-torus of the grid of ranks that runs through this rank along some dimensions, and its collectives.
 ///
@@ -70,7 +70,7 @@ class Team {
  private:
   struct State;
 
-  void start(const Call& call);
+  void start(const TeamCall& call);
 
   std::unique_ptr<State> state_;
 };

@@ -30,7 +30,7 @@ class Wires {
     std::ranges::fill(sender_, -1);
   }
 
-  Fault carry(const Move& move) {
+  Fault carry(const PieceMove& move) {
     if (wormhole_) {
       if (receiver_[move.from] == move.to) return nullptr;  // It joins a message.
       if (receiver_[move.from] >= 0 || sender_[move.to] >= 0) return "a port is used twice";
@@ -69,7 +69,7 @@ class Pieces {
     for_each([&](int& state, int source, int other) { state = sums_ ? 1 : copies_ ? source == other : source; });
   }
 
-  Fault leave(const Move& move) {
+  Fault leave(const PieceMove& move) {
     if (move.source >= sources_ || move.piece < 0 || move.piece >= pieces_) return "there is no such piece";
     int& state = of(move, move.from);
     if (sums_ || copies_ ? state == 0 : state != move.from) return "the sender lacks the piece";
@@ -99,7 +99,7 @@ class Pieces {
 
  private:
   /// Of a block that is summed or copied, how many terms or copies `node` has. Of any other, the node that has it.
-  int& of(const Move& move, int node) {
+  int& of(const PieceMove& move, int node) {
     return state_[(Size{move.source} * nodes_ + (sums_ || copies_ ? node : move.target)) * pieces_ + move.piece];
   }
 
@@ -112,16 +112,16 @@ class Pieces {
   bool sums_, copies_;
   int sources_;
   std::vector<int> state_;
-  std::vector<std::pair<Move, int>> under_way_;
+  std::vector<std::pair<PieceMove, int>> under_way_;
 };
 
 /// For each copy that the symmetry stands for, the image of every node.
 std::vector<std::vector<int>> images_under(const Schedule& schedule) {
   const Torus& torus = schedule.torus;
-  std::vector images(schedule.symmetry == Symmetry::none ? 1 : torus.size(), std::vector<int>(torus.size()));
+  std::vector images(schedule.symmetry == Invariance::none ? 1 : torus.size(), std::vector<int>(torus.size()));
   for (int origin = 0; origin < std::ssize(images); ++origin) {
     for (int node = 0; node < torus.size(); ++node) {
-      images[origin][node] = schedule.symmetry == Symmetry::shift ? torus.plus(node, origin) : node ^ origin;
+      images[origin][node] = schedule.symmetry == Invariance::shift ? torus.plus(node, origin) : node ^ origin;
     }
   }
   return images;
@@ -136,7 +136,7 @@ std::optional<std::string> fault_in(const Schedule& schedule) {
   for (Size step = 0; step < std::ssize(schedule.steps); ++step) {
     wires.next_step();
     for (const std::vector<int>& image : images) {
-      for (Move move : schedule.steps[step]) {
+      for (PieceMove move : schedule.steps[step]) {
         for (int* node : {&move.from, &move.to, &move.source, &move.target}) *node = image.at(*node);
         Fault fault = wires.carry(move);
         if (fault == nullptr) fault = pieces.leave(move);

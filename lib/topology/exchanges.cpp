@@ -15,8 +15,8 @@ struct Jump {
 };
 
 /// `at` holds the node of each block, by source and then target.
-Step jump_all(const Torus& torus, std::vector<int>& at, const std::function<Jump(int x, int y)>& rule) {
-  Step step;
+ScheduleStep jump_all(const Torus& torus, std::vector<int>& at, const std::function<Jump(int x, int y)>& rule) {
+  ScheduleStep step;
   for (int block = 0; block < std::ssize(at); ++block) {
     const int node = at[block], target = block % torus.size();
     const auto [dimension, hops, mask] = rule(torus.coordinate(node, 0), torus.coordinate(node, 1));
@@ -69,13 +69,13 @@ Schedule indirect_exchange(const Torus& torus) {
 Schedule edelman_transposition(const Torus& torus) {
   const std::vector<int> edges = cube_edges(torus);
   const int dimensions = static_cast<int>(edges.size());
-  Schedule schedule{Collective::all_to_all, torus, Symmetry::exclusive_or};
+  Schedule schedule{Collective::all_to_all, torus, Invariance::exclusive_or};
   std::vector<int> at(torus.size()), target(torus.size());
   for (int block = 0; block < torus.size(); ++block) {
     for (int j = 0; j < dimensions; ++j) target[block] ^= (block >> j & 1) * edges[j];
   }
   for (int count = 0; count < torus.size() / 2; ++count) {
-    Step& step = schedule.steps.emplace_back();
+    ScheduleStep& step = schedule.steps.emplace_back();
     for (int j = 0; j < dimensions; ++j) {
       const int block = crossing(count, j, dimensions);
       step.push_back({at[block], at[block] ^ edges[j], 0, target[block]});

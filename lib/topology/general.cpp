@@ -196,9 +196,9 @@ Schedule general_allgather(const Torus& torus) {
       while (!layer.offer({offset.node * pieces + piece, offset.ways})) layer.widen();
     }
   }
-  Schedule schedule{Collective::allgather, torus, Symmetry::shift, pieces};
+  Schedule schedule{Collective::allgather, torus, Invariance::shift, pieces};
   for (const Matching& layer : layers) {
-    auto step = schedule.steps.insert(schedule.steps.end(), layer.capacity(), Step());
+    auto step = schedule.steps.insert(schedule.steps.end(), layer.capacity(), ScheduleStep());
     for (int way = 0; way < degree; ++way) {
       for (int turn = 0; turn < std::ssize(layer.given_to(way)); ++turn) {
         const int item = layer.given_to(way)[turn].name, node = item / pieces;
@@ -217,7 +217,7 @@ Schedule general_scatter(const Torus& torus) {
       Packet*& first = served[torus.link(packet.at, packet.hops.back())];
       if (first == nullptr || first->hops.size() < packet.hops.size()) first = &packet;
     }
-    Step& step = schedule.steps.emplace_back();
+    ScheduleStep& step = schedule.steps.emplace_back();
     for (const auto& [link, packet] : served) {
       step.push_back({packet->at, torus.neighbour(packet->at, packet->hops.back()), 0, packet->target});
       packet->at = step.back().to;
@@ -241,10 +241,10 @@ Schedule general_all_to_all(const Torus& torus) {
   for (int item = 0; item < std::ssize(routes); ++item) {
     for (const int way : routes[item]) colouring.add_edge(item, way);
   }
-  Schedule schedule{Collective::all_to_all, torus, Symmetry::shift, pieces};
+  Schedule schedule{Collective::all_to_all, torus, Invariance::shift, pieces};
   std::vector<int> at(routes.size());
   for (const std::vector<int>& items : colouring.items()) {
-    Step& step = schedule.steps.emplace_back();
+    ScheduleStep& step = schedule.steps.emplace_back();
     for (int way = 0; way < std::ssize(ways); ++way) {
       const int item = items[way];
       if (item == Colouring::none) continue;

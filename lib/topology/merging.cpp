@@ -12,9 +12,9 @@ namespace {
 /// Puts each move in the round after the one that brought its piece.
 Schedule as_early_as_possible(Schedule schedule) {
   std::map<std::array<int, 4>, int> ready;
-  std::vector<Step> rounds;
-  for (const Step& step : schedule.steps) {
-    for (const Move& move : step) {
+  std::vector<ScheduleStep> rounds;
+  for (const ScheduleStep& step : schedule.steps) {
+    for (const PieceMove& move : step) {
       const int round = ready[{move.source, move.target, move.piece, move.from}];
       ready[{move.source, move.target, move.piece, move.to}] = round + 1;
       if (round == std::ssize(rounds)) rounds.emplace_back();
@@ -30,7 +30,7 @@ class Loads {
  public:
   explicit Loads(const Schedule& rounds) : schedule_(rounds) {}
 
-  std::vector<Size>& of(const Move& move) {
+  std::vector<Size>& of(const PieceMove& move) {
     return by_link_.try_emplace(copy_from(schedule_, move, 0).to, schedule_.steps.size()).first->second;
   }
 
@@ -40,7 +40,7 @@ class Loads {
     Size time = 0;
     for (Size round = 0; round < std::ssize(rounds.steps); ++round) {
       Size busiest = 0;
-      for (const Move& move : rounds.steps[round]) busiest = std::max(busiest, ++loads.of(move)[round]);
+      for (const PieceMove& move : rounds.steps[round]) busiest = std::max(busiest, ++loads.of(move)[round]);
       time += busiest;
     }
     return time;
@@ -52,7 +52,7 @@ class Loads {
 };
 
 /// The ascending rounds for a piece's hops in which their links carry the least so far.
-std::vector<int> quietest_rounds(const Step& path, int rounds, Loads& loads) {
+std::vector<int> quietest_rounds(const ScheduleStep& path, int rounds, Loads& loads) {
   const int hops = static_cast<int>(path.size()), slack = rounds - hops;
   // least[hop][wait]: for the hops from this one on, if the piece has already waited so many rounds.
   std::vector least(hops + 1, std::vector<Size>(slack + 1));
@@ -73,19 +73,19 @@ std::vector<int> quietest_rounds(const Step& path, int rounds, Loads& loads) {
 
 /// Lets the pieces of an all-to-all that have time to spare wait for rounds in which their links are quiet.
 Schedule spread_evenly(const Schedule& early) {
-  std::map<std::pair<int, int>, Step> by_piece;
-  for (const Step& step : early.steps) {
-    for (const Move& move : step) by_piece[{move.target, move.piece}].push_back(move);
+  std::map<std::pair<int, int>, ScheduleStep> by_piece;
+  for (const ScheduleStep& step : early.steps) {
+    for (const PieceMove& move : step) by_piece[{move.target, move.piece}].push_back(move);
   }
-  std::vector<Step> paths;
+  std::vector<ScheduleStep> paths;
   paths.reserve(by_piece.size());
   for (auto& [piece, path] : by_piece) paths.push_back(std::move(path));
-  std::ranges::stable_sort(paths, std::greater(), &Step::size);
+  std::ranges::stable_sort(paths, std::greater(), &ScheduleStep::size);
 
   Schedule even = early;
-  std::ranges::fill(even.steps, Step());
+  std::ranges::fill(even.steps, ScheduleStep());
   Loads loads(even);
-  for (const Step& path : paths) {
+  for (const ScheduleStep& path : paths) {
     const std::vector<int> rounds = quietest_rounds(path, static_cast<int>(even.steps.size()), loads);
     for (Size hop = 0; hop < std::ssize(path); ++hop) {
       even.steps[rounds[hop]].push_back(path[hop]);

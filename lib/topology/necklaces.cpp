@@ -17,7 +17,7 @@ struct Necklace {
   [[nodiscard]] int distance() const { return static_cast<int>(paths[0].size()) - 1; }
 
   /// Adds the same hop of every path to a step, each for piece `turn` of those that the path carries.
-  void add_hop(Step& step, int hop, int turn, bool for_all_nodes) const {
+  void add_hop(ScheduleStep& step, int hop, int turn, bool for_all_nodes) const {
     for (int rotation = 0; rotation < std::ssize(paths); ++rotation) {
       const std::vector<int>& path = paths[rotation];
       step.push_back({path[hop], path[hop + 1], 0, for_all_nodes ? 0 : path.back(), rotation / size * size + turn});
@@ -52,14 +52,14 @@ std::vector<Necklace> nearest_first(const Torus& torus) {
   return necklaces;
 }
 
-Schedule without_steps(Collective collective, const Torus& torus, Symmetry symmetry) {
+Schedule without_steps(Collective collective, const Torus& torus, Invariance symmetry) {
   return {collective, torus, symmetry, static_cast<int>(torus.directions().size())};
 }
 
 }  // namespace
 
 Schedule necklace_allgather(const Torus& torus) {
-  Schedule schedule = without_steps(Collective::allgather, torus, Symmetry::shift);
+  Schedule schedule = without_steps(Collective::allgather, torus, Invariance::shift);
   for (const Necklace& necklace : nearest_first(torus)) {
     for (int turn = 0; turn < necklace.size; ++turn) {
       necklace.add_hop(schedule.steps.emplace_back(), necklace.distance() - 1, turn, true);
@@ -69,7 +69,7 @@ Schedule necklace_allgather(const Torus& torus) {
 }
 
 Schedule necklace_all_to_all(const Torus& torus) {
-  Schedule schedule = without_steps(Collective::all_to_all, torus, Symmetry::shift);
+  Schedule schedule = without_steps(Collective::all_to_all, torus, Invariance::shift);
   for (const Necklace& necklace : nearest_first(torus)) {
     for (int hop = 0; hop < necklace.distance(); ++hop) {
       for (int turn = 0; turn < necklace.size; ++turn)
@@ -80,7 +80,7 @@ Schedule necklace_all_to_all(const Torus& torus) {
 }
 
 Schedule necklace_scatter(const Torus& torus) {
-  Schedule schedule = without_steps(Collective::scatter, torus, Symmetry::none);
+  Schedule schedule = without_steps(Collective::scatter, torus, Invariance::none);
   schedule.steps.resize(torus.size() - 1);
   // The farthest leave first and no piece waits, so pieces that left in different steps are at different distances.
   int departure = torus.size() - 1;

@@ -10,8 +10,8 @@
 namespace torcc {
 namespace {
 
-Phase shift(int members, int offset, double blocks, int repeats = 1) {
-  Phase phase{{}, repeats};
+FlowRound shift(int members, int offset, double blocks, int repeats = 1) {
+  FlowRound phase{{}, repeats};
   for (int from = 0; from < members; ++from) phase.flows.push_back({from, (from + offset) % members, blocks});
   return phase;
 }
@@ -29,7 +29,7 @@ template <class Blocks>
 Pattern binomial_tree(int members, Blocks blocks_for) {
   Pattern pattern;
   for (int offset = 1; offset < members; offset *= 2) {
-    Phase& phase = *pattern.emplace(pattern.begin());
+    FlowRound& phase = *pattern.emplace(pattern.begin());
     for (int to = offset; to < members; to += 2 * offset) {
       phase.flows.push_back({to - offset, to, blocks_for(std::min(offset, members - to))});
     }
@@ -107,15 +107,15 @@ std::vector<std::vector<int>> teams_along(const Placement& placement, Dimensions
 }  // namespace
 
 Pattern pattern_of(const Schedule& rounds, const std::vector<double>& piece_lengths) {
-  const bool listed = rounds.symmetry == Symmetry::none;
+  const bool listed = rounds.symmetry == Invariance::none;
   Pattern pattern;
-  for (const Step& step : rounds.steps) {
+  for (const ScheduleStep& step : rounds.steps) {
     std::map<std::pair<int, int>, double> lengths;  // With a symmetry, of node 0's messages alone.
-    for (const Move& move : step) {
-      const Move sent = listed ? move : copy_from(rounds, move, 0);
+    for (const PieceMove& move : step) {
+      const PieceMove sent = listed ? move : copy_from(rounds, move, 0);
       if (piece_lengths[move.piece] > 0) lengths[{sent.from, sent.to}] += piece_lengths[move.piece];
     }
-    Phase& phase = pattern.emplace_back();
+    FlowRound& phase = pattern.emplace_back();
     for (const auto& [ends, length] : lengths) {
       if (listed) phase.flows.push_back({ends.first, ends.second, length});
       for (int from = 0; !listed && from < rounds.torus.size(); ++from) {
@@ -145,7 +145,7 @@ std::vector<Pattern> library_patterns(Collective collective, int members) {
 Price price_of(const Pattern& pattern, const Placement& placement, Dimensions dimensions) {
   const std::vector<std::vector<int>> teams = teams_along(placement, dimensions);
   Price price;
-  for (const Phase& phase : pattern) {
+  for (const FlowRound& phase : pattern) {
     Loads loads(placement);
     const double weight = static_cast<double>(phase.repeats) / placement.ranks();
     for (const std::vector<int>& ranks : teams) {

@@ -14,11 +14,11 @@ struct Flow {
 };
 
 /// A round of messages, made a number of times.
-struct Phase {
+struct FlowRound {
   std::vector<Flow> flows;
   int repeats = 1;
 };
-using Pattern = std::vector<Phase>;
+using Pattern = std::vector<FlowRound>;
 
 /// The messages of a merged schedule whose pieces have the given lengths.
 Pattern pattern_of(const Schedule& rounds, const std::vector<double>& piece_lengths);

@@ -35,13 +35,13 @@ Schedule allgather_by_links_then_node(const Torus& torus) {
   const Torus nodes = torus.along(torus.all_dimensions() >> 1);
   Schedule schedule = make_schedule(Collective::allgather, optimal_for(nodes), nodes);
   schedule.torus = torus;
-  for (Step& step : schedule.steps) {
-    for (Move& move : step) move.from *= side, move.to *= side;
+  for (ScheduleStep& step : schedule.steps) {
+    for (PieceMove& move : step) move.from *= side, move.to *= side;
   }
   for (int first = 0; first < torus.size(); first += side) {
     for (int hop = 1; 2 * hop <= side; ++hop) {
       for (int piece = 0; piece < schedule.pieces; ++piece) {
-        Step& step = schedule.steps.emplace_back();
+        ScheduleStep& step = schedule.steps.emplace_back();
         step.push_back({first + hop - 1, first + hop, 0, 0, piece});
         if (2 * hop < side) step.push_back({torus.moved(first, last, 1 - hop), first + side - hop, 0, 0, piece});
       }
@@ -70,8 +70,8 @@ Schedule construct(Collective collective, Algorithm algorithm, const Torus& toru
 }
 
 /// The copy of a move in which `listed` has become `node`.
-Move translated(const Schedule& schedule, Move move, int listed, int node) {
-  const bool shifts = schedule.symmetry == Symmetry::shift;
+PieceMove translated(const Schedule& schedule, PieceMove move, int listed, int node) {
+  const bool shifts = schedule.symmetry == Invariance::shift;
   const int offset = shifts ? schedule.torus.minus(node, listed) : node ^ listed;
   for (int* end : {&move.from, &move.to, &move.source, &move.target}) {
     *end = shifts ? schedule.torus.plus(*end, offset) : *end ^ offset;
@@ -104,17 +104,19 @@ Schedule make_schedule(Collective collective, Algorithm algorithm, const Torus& 
 
 Schedule backwards(Schedule schedule) {
   std::ranges::reverse(schedule.steps);
-  for (Step& step : schedule.steps) {
-    for (Move& move : step) std::swap(move.from, move.to);
+  for (ScheduleStep& step : schedule.steps) {
+    for (PieceMove& move : step) std::swap(move.from, move.to);
   }
   return schedule;
 }
 
-Move copy_from(const Schedule& schedule, const Move& move, int node) {
+PieceMove copy_from(const Schedule& schedule, const PieceMove& move, int node) {
   return translated(schedule, move, move.from, node);
 }
 
-Move copy_to(const Schedule& schedule, const Move& move, int node) { return translated(schedule, move, move.to, node); }
+PieceMove copy_to(const Schedule& schedule, const PieceMove& move, int node) {
+  return translated(schedule, move, move.to, node);
+}
 
 int slot_of(Collective collective, int members, int other) {
   if (collective != Collective::bit_reversal) return other;

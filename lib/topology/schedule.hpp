@@ -8,7 +8,7 @@
 namespace torcc {
 
 /// One piece of a block passes from one node to another.
-struct Move {
+struct PieceMove {
   int from = 0, to = 0;
   /// Where the block starts and where it must end. A block that every node gets, or adds to, has its owner as both.
   int source = 0, target = 0;
@@ -16,18 +16,18 @@ struct Move {
   /// The way round a ring, where both are equally short.
   int sign = 1;
 };
-using Step = std::vector<Move>;
+using ScheduleStep = std::vector<PieceMove>;
 
 /// How the moves of node 0's blocks give those of every other node's, if they are not all listed.
-enum class Symmetry { none, shift, exclusive_or };
+enum class Invariance { none, shift, exclusive_or };
 
 /// A collective on a torus, as data. In a step each directed link carries one piece from a node to its neighbour.
 struct Schedule {
   Collective collective = Collective::allgather;
   Torus torus;
-  Symmetry symmetry = Symmetry::none;
+  Invariance symmetry = Invariance::none;
   int pieces = 1;  ///< Of a block.
-  std::vector<Step> steps = {};
+  std::vector<ScheduleStep> steps = {};
   /// If set, a node instead sends one message of any length a step, and receives one, over a route that no other uses.
   bool wormhole = false;
 };
@@ -43,8 +43,8 @@ Schedule backwards(Schedule schedule);
 Schedule merged(const Schedule& schedule);
 
 /// The copy of a listed move that leaves `node`, or that reaches it, in a schedule with a symmetry.
-Move copy_from(const Schedule& schedule, const Move& move, int node);
-Move copy_to(const Schedule& schedule, const Move& move, int node);
+PieceMove copy_from(const Schedule& schedule, const PieceMove& move, int node);
+PieceMove copy_to(const Schedule& schedule, const PieceMove& move, int node);
 
 /// Where in a member's buffers the block for another member, or from it, lies.
 int slot_of(Collective collective, int members, int other);

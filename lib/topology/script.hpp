@@ -8,7 +8,7 @@
 namespace torcc {
 
 /// How blocks are cut. Pieces begin at multiples of 8 bytes, so the last ones may be short or empty.
-struct Cut {
+struct BlockCut {
   Size block = 0;
   int pieces = 1;
 
@@ -17,7 +17,7 @@ struct Cut {
 };
 
 /// A piece in a member's memory. In the scratch area slots hold one piece, and in the buffers one block.
-struct Part {
+struct PiecePlace {
   enum class Area { out, in, scratch };
   Area area = Area::in;
   int slot = 0, piece = 0;
@@ -27,10 +27,10 @@ struct Part {
 struct Script {
   struct Transfer {
     int peer = 0;
-    std::vector<Part> parts;
+    std::vector<PiecePlace> parts;
   };
   struct Sum {
-    Part term, total;
+    PiecePlace term, total;
   };
   struct Round {
     std::vector<Transfer> sends, receives;

@@ -96,18 +96,19 @@ int TeamPlan::rank_of(int member, int rank_in_team) const {
   return placement.rank_at(placement.grid().node_along(state_->dimensions, placement.index_of(rank_in_team), member));
 }
 
-std::vector<Choice> TeamPlan::options(Collective collective, Size block) const {
+std::vector<CollectiveCost> TeamPlan::options(Collective collective, Size block) const {
   const auto choice = [&](Algorithm algorithm, const Price& price) {
-    return Choice{algorithm, seconds_at(price, block), price.messages, block * price.length, block * price.hop_length};
+    return CollectiveCost{algorithm, seconds_at(price, block), price.messages, block * price.length,
+                          block * price.hop_length};
   };
   const Menu& menu = state_->menu_for(collective);
-  std::vector<Choice> all{choice(Algorithm::library, menu.library[menu.library_best(block)])};
+  std::vector<CollectiveCost> all{choice(Algorithm::library, menu.library[menu.library_best(block)])};
   for (const Priced& schedule : menu.schedules) all.push_back(choice(schedule.algorithm, schedule.price));
   return all;
 }
 
-Choice TeamPlan::choose(Collective collective, Size block) const {
-  return std::ranges::min(options(collective, block), {}, [](const Choice& choice) {
+CollectiveCost TeamPlan::choose(Collective collective, Size block) const {
+  return std::ranges::min(options(collective, block), {}, [](const CollectiveCost& choice) {
     return choice.seconds * (choice.algorithm == Algorithm::library ? 1 : margin);
   });
 }
@@ -118,14 +119,14 @@ std::vector<Round> TeamPlan::rounds(Collective collective, Algorithm algorithm, 
   if (algorithm == Algorithm::library) {
     pattern = library_patterns(collective, size())[menu.library_best(block)];
   } else {
-    const Cut cut{block, menu[algorithm].rounds.pieces};
+    const BlockCut cut{block, menu[algorithm].rounds.pieces};
     std::vector<double> lengths(cut.pieces);
     for (int piece = 0; piece < cut.pieces; ++piece) lengths[piece] = cut.bytes_of(piece).size();
     pattern = pattern_of(menu[algorithm].rounds, lengths);
   }
   const Size unit = algorithm == Algorithm::library ? block : 1;
   std::vector<Round> all;
-  for (const Phase& phase : pattern) {
+  for (const FlowRound& phase : pattern) {
     Round round;
     for (const Flow& flow : phase.flows) round.push_back({flow.from, flow.to, std::llround(flow.length * unit)});
     all.insert(all.end(), phase.repeats, round);
@@ -136,7 +137,7 @@ std::vector<Round> TeamPlan::rounds(Collective collective, Algorithm algorithm, 
 Size TeamPlan::scratch_bytes(Collective collective, Algorithm algorithm, Size block) const {
   if (algorithm != Algorithm::library) {
     const Priced& schedule = state_->menu_for(collective)[algorithm];
-    return schedule.scratch_slots * Cut{block, schedule.rounds.pieces}.longest();
+    return schedule.scratch_slots * BlockCut{block, schedule.rounds.pieces}.longest();
   }
   if (collective != Collective::reduce_scatter || size() == 1) return 0;
   return size() * round_up(std::min(block, ceil_div(most_bytes_for_library_sum, size())), 8);
@@ -144,7 +145,7 @@ Size TeamPlan::scratch_bytes(Collective collective, Algorithm algorithm, Size bl
 
 Size TeamPlan::scratch_bytes(Collective collective, Size block) const {
   Size most = 0;
-  for (const Choice& choice : options(collective, block)) {
+  for (const CollectiveCost& choice : options(collective, block)) {
     most = std::max(most, scratch_bytes(collective, choice.algorithm, block));
   }
   return most;

@@ -20,7 +20,7 @@ struct Message {
 using Round = std::vector<Message>;
 
 /// One way to carry out a collective, and what the cost model expects of it.
-struct Choice {
+struct CollectiveCost {
   Algorithm algorithm = Algorithm::library;
   /// While all the teams of the grid do the same.
   double seconds = 0;
@@ -42,8 +42,8 @@ class TeamPlan {
   [[nodiscard]] int rank_of(int member, int rank_in_team) const;
 
   /// The library's collective, then every schedule that suits the shape.
-  [[nodiscard]] std::vector<Choice> options(Collective collective, Size block) const;
-  [[nodiscard]] Choice choose(Collective collective, Size block) const;
+  [[nodiscard]] std::vector<CollectiveCost> options(Collective collective, Size block) const;
+  [[nodiscard]] CollectiveCost choose(Collective collective, Size block) const;
   /// A schedule's messages, as the runner sends them. For the library they are those that the model assumes.
   [[nodiscard]] std::vector<Round> rounds(Collective collective, Algorithm algorithm, Size block) const;
   /// The memory that a member needs beside its buffers. It never falls as the block grows.

@@ -70,10 +70,9 @@ class Twins {
   ~Twins() { MPI_Comm_free(&plain_); }
 
   void compare_all(int count) {
-    for (const Collective collective : {Collective::broadcast, Collective::scatter, Collective::allgather,
-                                        Collective::reduce_scatter, Collective::all_to_all, Collective::bit_reversal}) {
+    for (const Collective collective : all_collectives) {
       if (collective == Collective::bit_reversal && !std::has_single_bit<unsigned>(team_.size())) continue;
-      for (const Choice& choice : team_.plan().options(collective, count)) {
+      for (const CollectiveCost& choice : team_.plan().options(collective, count)) {
         SCOPED_TRACE(fmt::format("{} by {} on {}, {}", name_of(collective), name_of(choice.algorithm),
                                  team_.plan().shape().text(), count));
         team_.insist_on(algorithm_ = choice.algorithm);

@@ -113,7 +113,7 @@ TEST(Rounds, AreAsManyAsTheDiameterWithOneMessageALink) {
     const TeamPlan& team = placement.team(torus.all_dimensions());
     constexpr Size block = 960;
     for (const Collective collective : {allgather, reduce_scatter, all_to_all}) {
-      const Choice choice = team.options(collective, block)[1];
+      const CollectiveCost choice = team.options(collective, block)[1];
       const std::vector<Round> rounds = team.rounds(collective, choice.algorithm, block);
       EXPECT_EQ(std::ssize(rounds), torus.diameter());
       Size bytes = 0, longest = 0;
@@ -143,7 +143,7 @@ TEST(CostModel, TakesSchedulesForLongMessagesAndTheLibraryForShortOnes) {
   const TeamPlan& plane = placement.team(0b011);
   const Network network = placement.network();
   constexpr Size block = 1 << 24;
-  const Choice chosen = plane.choose(allgather, block);
+  const CollectiveCost chosen = plane.choose(allgather, block);
   EXPECT_EQ(chosen.algorithm, Algorithm::necklaces);
   EXPECT_NEAR(chosen.seconds, 63.0 / 4 * block / network.bandwidth, 1e-4);
   EXPECT_DOUBLE_EQ(chosen.hop_bytes, chosen.bytes);

@@ -1,4 +1,4 @@
-#include "comm/exchange.hpp"
+#include "comm/collective_run.hpp"
 
 #include <algorithm>
 #include <cstring>
@@ -32,10 +32,10 @@ class Datatype {
   MPI_Datatype type_ = MPI_DATATYPE_NULL;
 };
 
-class ScriptRunner : public Exchange {
+class ScriptRunner : public CollectiveRun {
  public:
-  ScriptRunner(const Call& call, const Script& script)
-      : Exchange(std::ssize(script.rounds)), call_(call), script_(script), cut_{call.block, script.pieces} {
+  ScriptRunner(const TeamCall& call, const Script& script)
+      : CollectiveRun(std::ssize(script.rounds)), call_(call), script_(script), cut_{call.block, script.pieces} {
     if (call.out == nullptr || (call.collective == Collective::scatter && call.member != 0)) return;
     const Size own = slot_of(call.collective, call.members, call.member) * call.block;
     std::memcpy(call.in + own, call.out + own, call.block);
@@ -64,10 +64,10 @@ class ScriptRunner : public Exchange {
     }
   }
 
-  [[nodiscard]] std::span<std::byte> bytes_of(const Part& part) const {
+  [[nodiscard]] std::span<std::byte> bytes_of(const PiecePlace& part) const {
     const Range range = cut_.bytes_of(part.piece);
-    if (part.area == Part::Area::scratch) return call_.scratch.subspan(part.slot * cut_.longest(), range.size());
-    std::byte* buffer = part.area == Part::Area::in ? call_.in : const_cast<std::byte*>(call_.out);
+    if (part.area == PiecePlace::Area::scratch) return call_.scratch.subspan(part.slot * cut_.longest(), range.size());
+    std::byte* buffer = part.area == PiecePlace::Area::in ? call_.in : const_cast<std::byte*>(call_.out);
     return {buffer + part.slot * call_.block + range.begin, static_cast<std::size_t>(range.size())};
   }
 
@@ -83,7 +83,7 @@ class ScriptRunner : public Exchange {
       addresses.clear();
       room = call_limit();
     };
-    for (const Part& part : transfer.parts) {
+    for (const PiecePlace& part : transfer.parts) {
       for (std::span<std::byte> left = bytes_of(part); !left.empty();) {
         const Size length = std::min(room, std::ssize(left));
         MPI_Get_address(left.data(), &addresses.emplace_back());
@@ -95,22 +95,22 @@ class ScriptRunner : public Exchange {
     if (!lengths.empty()) flush();
   }
 
-  Call call_;
+  TeamCall call_;
   const Script& script_;
-  Cut cut_;
+  BlockCut cut_;
 };
 
 /// How many bytes of each block one call of the library takes: whole numbers, if they are summed.
-Size slice_of(const Call& call) {
+Size slice_of(const TeamCall& call) {
   const bool sums = call.collective == Collective::reduce_scatter;
   const Size total = sums ? std::min(call_limit(), std::ssize(call.scratch)) : call_limit();
   return std::max<Size>(8, total / (call.collective == Collective::broadcast ? 1 : call.members) / 8 * 8);
 }
 
-class LibraryRunner : public Exchange {
+class LibraryRunner : public CollectiveRun {
  public:
-  explicit LibraryRunner(const Call& call)
-      : Exchange(ceil_div(call.block, slice_of(call))), call_(call), slice_(slice_of(call)) {}
+  explicit LibraryRunner(const TeamCall& call)
+      : CollectiveRun(ceil_div(call.block, slice_of(call))), call_(call), slice_(slice_of(call)) {}
 
  private:
   void begin(Size round) override {
@@ -158,14 +158,14 @@ class LibraryRunner : public Exchange {
                    request());
   }
 
-  Call call_;
+  TeamCall call_;
   Size slice_;
   std::vector<int> ones_, slots_;
 };
 
 }  // namespace
 
-bool Exchange::advance() {
+bool CollectiveRun::advance() {
   while (ended_ < rounds_) {
     if (begun_ == ended_) begin(begun_++);
     int done = 0;
@@ -177,10 +177,10 @@ bool Exchange::advance() {
   return true;
 }
 
-std::unique_ptr<Exchange> by_script(const Call& call, const Script& script) {
+std::unique_ptr<CollectiveRun> by_script(const TeamCall& call, const Script& script) {
   return std::make_unique<ScriptRunner>(call, script);
 }
 
-std::unique_ptr<Exchange> by_library(const Call& call) { return std::make_unique<LibraryRunner>(call); }
+std::unique_ptr<CollectiveRun> by_library(const TeamCall& call) { return std::make_unique<LibraryRunner>(call); }
 
 }  // namespace torcc

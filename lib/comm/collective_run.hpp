@@ -12,7 +12,7 @@
 namespace torcc {
 
 /// One member's call of a collective. One that works in place has no `out`.
-struct Call {
+struct TeamCall {
   Collective collective = Collective::allgather;
   MPI_Comm team = MPI_COMM_NULL;
   int members = 1, member = 0;
@@ -24,14 +24,14 @@ struct Call {
 };
 
 /// A collective under way, as rounds of non-blocking MPI calls.
-class Exchange {
+class CollectiveRun {
  public:
-  virtual ~Exchange() = default;
+  virtual ~CollectiveRun() = default;
   /// Does what can be done without waiting; true once all is.
   bool advance();
 
  protected:
-  explicit Exchange(Size rounds) : rounds_(rounds) {}
+  explicit CollectiveRun(Size rounds) : rounds_(rounds) {}
   MPI_Request* request() { return &pending_.emplace_back(MPI_REQUEST_NULL); }
 
  private:
@@ -43,8 +43,8 @@ class Exchange {
 };
 
 /// The runner of all schedules. The script must outlive it.
-std::unique_ptr<Exchange> by_script(const Call& call, const Script& script);
+std::unique_ptr<CollectiveRun> by_script(const TeamCall& call, const Script& script);
 /// MPI's own collective, on as much of each block at a time as its counts and the scratch memory allow.
-std::unique_ptr<Exchange> by_library(const Call& call);
+std::unique_ptr<CollectiveRun> by_library(const TeamCall& call);
 
 }  // namespace torcc
