@@ -35,13 +35,15 @@ bool same_segments(const Spaces& one, const Spaces& other) {
 
 class Calculation {
  public:
-  Calculation(const World& world, const Log& log, Restart& restart, Results& results)
+  Calculation(const World& world, const Log& log, Restart& restart, Results& results, Trial trial)
       : world_(world),
         log_(log),
         restart_(restart),
         results_(results),
-        integrals_(open_integrals(world, settings_.integrals, settings_.occupation,
-                                  results.resources->memory - results.resources->process_bytes())),
+        triples_seconds_(trial.triples_seconds),
+        integrals_(trial.integrals ? std::move(trial.integrals)
+                                   : open_integrals(world, settings_.integrals, settings_.occupation,
+                                                    results.resources->memory - results.resources->process_bytes())),
         planner_(settings_, integrals_->header(), static_cast<Size>(world.max(integrals_->resident_bytes())),
                  *results.resources) {}
 
@@ -173,6 +175,7 @@ class Calculation {
       const bool converged = judge(history, solver) == Verdict::converged;
       results_.stages.back().predicted_flops = ccsd_flops(*results_.plan->find(ccsd_stage), executed, converged);
     });
+    if (results_.bench && verdict == Verdict::out_of_iterations) return;
     if (verdict != Verdict::converged) explain(verdict, done_.history, solver);
     log_("  Converged: the CCSD correlation energy is {:.10f} Eh.", with_dropped_orbitals(done_.ccsd->energy).total());
   }
@@ -191,12 +194,17 @@ class Calculation {
           results_.plan->find(triples_stage)->work.flops * (status.fraction - status.resumed_fraction);
     };
     take_status();
-    restart_.solve_triples(run, [&] {
+    const auto after_slice = [&] {
       take_status();
       if (run.status().finished || run.status().seconds < logged + seconds_between_triples_lines) return;
       logged = run.status().seconds;
       log_triples(log_, run.status());
-    });
+    };
+    if (results_.bench) {
+      run.advance(triples_seconds_);
+    } else {
+      restart_.solve_triples(run, after_slice);
+    }
     take_status();
     log_triples(log_, run.status());
   }
@@ -229,6 +237,7 @@ class Calculation {
   const Progress& done_ = restart_.progress();
   Stopwatch stage_clock_;
   double flops_before_stage_ = 0;
+  double triples_seconds_;
   std::unique_ptr<Integrals> integrals_;
   JobPlanner planner_;
   std::optional<BlockEngine> engine_;
@@ -238,8 +247,8 @@ class Calculation {
 
 }  // namespace
 
-void calculate(const World& world, const Log& log, Restart& restart, Results& results) {
-  Calculation calculation(world, log, restart, results);
+void calculate(const World& world, const Log& log, Restart& restart, Results& results, Trial trial) {
+  Calculation calculation(world, log, restart, results, std::move(trial));
   try {
     calculation.run();
   } catch (const Error&) {

@@ -5,6 +5,7 @@
 #include <exception>
 #include <thread>
 
+#include "job/bench.hpp"
 #include "job/calculation.hpp"
 #include "job/calibrate.hpp"
 #include "job/energy_meter.hpp"
@@ -130,6 +131,20 @@ void plan(const World& world, const Log& log, const Request& request) {
   });
 }
 
+void run_bench(const World& world, const Log& log, const Request& request) {
+  check(world, request);
+  Results results{.settings = request.settings, .bench = BenchFigures{}};
+  const auto work = [&] { bench(world, log, request.bench, results); };
+  if (results.settings.results.empty()) return work();
+  on_root(world, [&] {
+    check_results_path(results.settings);
+    if (!holds_finished_run(results.settings.results)) return;
+    fail(Status::bad_input, "results = {} holds the results of a job; name another file",
+         results.settings.results.string());
+  });
+  with_results(world, results, work);
+}
+
 void import(const World& world, const Log& log, const Request& request) {
   check(world, request);
   claim_resources(world, std::nullopt);
@@ -176,8 +191,7 @@ void dispatch(const World& world, const std::vector<std::string>& arguments) {
       check(world, request);
       return calibrate(world, log, request);
     case Command::bench:
-      check(world, request);
-      fail(Status::bad_input, "this command is not built yet");
+      return run_bench(world, log, request);
   }
 }
 

@@ -166,6 +166,8 @@ std::span<const Key> bench_flags() {
       {"auxiliary", "N", "Auxiliary functions",
        [](const Entry& e, Request& r) { r.bench.auxiliary = whole(e, 1, most_auxiliary); }},
       {"iterations", "N", "To time [3]", [](const Entry& e, Request& r) { r.bench.iterations = whole(e, 1, 1000); }},
+      {"triples-seconds", "S", "The longest that (T) is timed for [60]",
+       [](const Entry& e, Request& r) { r.bench.triples_seconds = real(e, 0.001, 1e6); }},
       {"collectives", "", "Time the collective operations",
        [](const Entry&, Request& r) { r.bench.collectives = true; }},
   });

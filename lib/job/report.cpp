@@ -146,7 +146,7 @@ std::string describe_layout(const Resources& resources) {
 
 void log_setup(const Log& log, const Settings& settings, const Resources& resources) {
   log("torcc {}: {} for {}\n\nSet-up", version(), boost::to_upper_copy(std::string(name_of(settings.method))),
-      settings.job.string());
+      settings.job.empty() ? "a benchmark" : settings.job.string());
   item(log, "Layout", describe_layout(resources));
   item(log, "BLAS", fmt::format("{}: {:.0f} GFlop/s a rank in fp64", blas_name(), resources.gemm_rate * 1e-9));
   if (resources.placement) item(log, "Torus", resources.placement->description());
@@ -163,8 +163,8 @@ void log_setup(const Log& log, const Settings& settings, const Resources& resour
              settings.ccsd.level_shift > 0 ? fmt::format(", shifted by {:g} Eh", settings.ccsd.level_shift) : ""));
   }
   item(log, "Checkpoint", settings.checkpoint ? settings.checkpoint->string() : "off");
-  item(log, "Results", settings.results.string());
-  item(log, "Integrals", settings.integrals.string());
+  if (!settings.results.empty()) item(log, "Results", settings.results.string());
+  if (!settings.integrals.empty()) item(log, "Integrals", settings.integrals.string());
 }
 
 void log_problem(const Log& log, const IntegralsHeader& header, const std::vector<std::string>& description) {
@@ -231,10 +231,14 @@ void log_triples(const Log& log, const TripleStatus& status) {
       status.finished ? "" : ", " + format_duration(status.seconds_left) + " left");
 }
 
-void log_summary(const Log& log, const Results& results) {
+void log_costs(const Log& log, const Results& results) {
   if (results.profile) log_profile(log, *results.profile);
   if (results.profile) log_traffic(log, *results.profile);
   log_stages(log, results);
+}
+
+void log_summary(const Log& log, const Results& results) {
+  log_costs(log, results);
   if (results.diagnostics) log_diagnostics(log, *results.diagnostics, results.problem->reference);
   log_energies(log, results);
 }

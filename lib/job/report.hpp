@@ -18,7 +18,9 @@ void log_iteration_heading(const Log& log);
 /// The last of `history`.
 void log_iteration(const Log& log, const std::vector<Iteration>& history, const CcsdSettings& settings);
 void log_triples(const Log& log, const TripleStatus& status);
-/// The profile, the diagnostics and the energies of a finished job.
+/// The profile, the traffic and the stages' times.
+void log_costs(const Log& log, const Results& results);
+/// Those, the diagnostics and the energies of a finished job.
 void log_summary(const Log& log, const Results& results);
 
 }  // namespace torcc

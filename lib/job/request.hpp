@@ -13,6 +13,7 @@ enum class Command { help, version, run, plan, import, inspect, bench, calibrate
 struct BenchSettings {
   Size occupied = 0, virtuals = 0, auxiliary = 0;
   int iterations = 3;
+  double triples_seconds = 60;
   bool collectives = false;
 };
 

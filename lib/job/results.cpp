@@ -43,7 +43,7 @@ Json properties_of(const Results& results) {
   if (results.mp2) add_energies(properties, "mp2", *results.mp2, problem.reference_energy);
   if (results.ccsd) add_energies(properties, "ccsd", *results.ccsd, problem.reference_energy);
   if (results.ccsd || !results.history.empty()) properties["ccsd_iterations"] = results.history.size();
-  if (results.triples && results.triples->finished) {
+  if (results.ccsd && results.triples && results.triples->finished) {
     properties["ccsd_prt_pr_correlation_energy"] = results.ccsd->total() + results.triples->value;
     properties["ccsd_prt_pr_total_energy"] = results.total_energy();
   }
@@ -227,6 +227,31 @@ void add_checkpoints(Json& extras, const CheckpointCosts& costs) {
                  {"checkpoint_read_seconds", costs.read_seconds}});
 }
 
+Json rates_of(const Sustained& run) {
+  return {{"precision", run.precision == Precision::fp32 ? "fp32" : "fp64"},
+          {"seconds", run.seconds},
+          {"predicted_seconds", run.predicted_seconds},
+          {"flops", run.flops},
+          {"useful_flops", run.useful_flops},
+          {"useful_gflops", run.useful_rate() * 1e-9},
+          {"gemm_gflops", run.gemm_rate * 1e-9},
+          {"share_of_gemm", run.useful_rate() / run.gemm_rate}};
+}
+
+void add_bench(Json& extras, const BenchFigures& figures) {
+  if (figures.ccsd) extras["bench"]["ccsd"] = rates_of(*figures.ccsd);
+  if (figures.triples) extras["bench"]["triples"] = rates_of(*figures.triples);
+  extras["bench"]["collectives"] = list_of(figures.collectives, [](const TimedCollective& timed) {
+    return Json{{"team", timed.team},
+                {"operation", name_of(timed.collective)},
+                {"algorithm", name_of(timed.algorithm)},
+                {"block_bytes", timed.block_bytes},
+                {"seconds", timed.seconds},
+                {"predicted_seconds", timed.predicted_seconds},
+                {"chosen", timed.chosen}};
+  });
+}
+
 Json extras_of(const Results& results) {
   Json extras{{"status", name_of(results.status)}, {"job", results.settings.job.string()}};
   if (!results.settings.integrals.empty()) extras["integrals"] = results.settings.integrals.string();
@@ -243,6 +268,7 @@ Json extras_of(const Results& results) {
   if (results.checkpoints) add_checkpoints(extras, *results.checkpoints);
   add_stages(extras, results.stages);
   if (results.profile) add_profile(extras, *results.profile);
+  if (results.bench) add_bench(extras, *results.bench);
   if (results.joules) extras["joules"] = *results.joules;
   return extras;
 }
@@ -250,13 +276,15 @@ Json extras_of(const Results& results) {
 Json document_of(const Results& results) {
   const bool success = results.status == Status::finished;
   Json document{{"success", success}};
-  if (success && !results.only_planned) document["return_result"] = results.total_energy();
+  if (success && !results.only_planned && !results.bench) document["return_result"] = results.total_energy();
   if (!success) document["error"] = {{"error_type", name_of(results.status)}, {"error_message", results.message}};
   document["driver"] = "energy";
   document["model"]["method"] = name_of(results.settings.method);
   document["provenance"] = {{"creator", "torcc"},
                             {"version", version()},
-                            {"routine", results.only_planned ? "plan" : "run"},
+                            {"routine", results.only_planned ? "plan"
+                                        : results.bench      ? "bench"
+                                                             : "run"},
                             {"hostname", host_name()},
                             {"wall_time", process_seconds()}};
   document["properties"] = properties_of(results);

@@ -2,6 +2,7 @@
 
 #include "core/error.hpp"
 #include "engine/block_engine.hpp"
+#include "job/bench_figures.hpp"
 #include "job/job_plan.hpp"
 #include "job/restart.hpp"
 
@@ -73,6 +74,7 @@ struct Results {
   std::optional<Profile> profile;
   std::optional<CheckpointCosts> checkpoints;
   std::optional<double> joules;
+  std::optional<BenchFigures> bench;  ///< Set from the start of a benchmark.
 
   /// Of the highest method that has finished.
   [[nodiscard]] double total_energy() const;
