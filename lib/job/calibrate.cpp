@@ -4,11 +4,13 @@
 #include <cmath>
 
 #include "core/units.hpp"
+#include "device/open.hpp"
 #include "job/equipment.hpp"
 #include "job/measure.hpp"
 #include "job/report.hpp"
 #include "job/self_test.hpp"
 #include "kernel/blas_info.hpp"
+#include "store/scratch.hpp"
 
 namespace torcc {
 namespace {
@@ -32,6 +34,34 @@ void self_test(const World& world, const Log& log) {
   log("  One-sided MPI {}.", world.nodes() > 1  ? "is right between nodes"
                              : world.size() > 1 ? "is right within a node; run on two nodes to test the network"
                                                 : "is not tested by one rank; run on two nodes for that");
+}
+
+/// One rank on each node at once, as nodes may share a file system.
+void measure_scratch(const World& world, const Log& log, Calibration& calibration) {
+  const Scratch& scratch = calibration.resources.scratch;
+  constexpr Size least_room = Size{512} << 20;
+  std::string obstacle = scratch.fault;
+  if (obstacle.empty() && scratch.is_memory) obstacle = scratch.folder.string() + " lies in memory";
+  if (obstacle.empty() && scratch.bytes_per_rank * calibration.resources.ranks_per_node < least_room) {
+    obstacle = scratch.folder.string() + " is nearly full";
+  }
+  if (!obstacle.empty()) return log("\nThe disk is not measured: {}. Name another folder with --scratch.", obstacle);
+  DiskSpeed speed;
+  world.agree([&] {
+    if (world.place_on_node(world.rank()) == 0) speed = measure_disk(scratch.folder);
+  });
+  calibration.set(&Rates::disk_read_bytes_per_second, world.sum(speed.read_rate) / world.nodes());
+  calibration.set(&Rates::disk_write_bytes_per_second, world.sum(speed.write_rate) / world.nodes());
+  calibration.set(&Rates::disk_request_seconds, world.sum(speed.request_seconds) / world.nodes());
+}
+
+void measure_device(const World& world, Calibration& calibration) {
+  for (const Precision precision : {Precision::fp64, Precision::fp32}) {
+    double rate = 0;
+    world.agree([&] { rate = gemm_rate(*calibration.resources.device, precision); });
+    calibration.set(precision == Precision::fp32 ? &Rates::device_flops_fp32 : &Rates::device_flops,
+                    world.sum(rate) / world.size());
+  }
 }
 
 void measure_reductions(const World& world, const Log& log, Size memory, Calibration& calibration) {
@@ -77,6 +107,8 @@ void calibrate(const World& world, const Log& log, const Request& request) {
   measure_gemm(world, calibration);
   measure_moves(world, memory, calibration);
   measure_network(world, calibration);
+  measure_scratch(world, log, calibration);
+  if (settings.cuda) measure_device(world, calibration);
   // Only one rank with several threads ever sums into shared results.
   if (resources.ranks == 1 && resources.threads > 1)
     measure_reductions(world, log, std::min(memory, most_memory), calibration);

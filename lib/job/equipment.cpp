@@ -10,8 +10,6 @@
 #include "store/scratch.hpp"
 
 namespace torcc {
-
-
 namespace {
 
 namespace fs = std::filesystem;

@@ -151,7 +151,7 @@ void measure_memory(const World& world, Size memory, Calibration& calibration) {
 }  // namespace
 
 double typical_seconds(const World& world, const std::function<void()>& step) {
-  constexpr double batch_seconds = 0.004;
+  constexpr double batch_seconds = 0.005;
   const auto batch = [&](Size repeats) {
     world.barrier();
     const Stopwatch watch;
@@ -160,7 +160,7 @@ double typical_seconds(const World& world, const std::function<void()>& step) {
   };
   batch(1);
   const auto repeats = static_cast<Size>(std::clamp(batch_seconds / world.max(batch(1)), 1.0, 1000.0));
-  std::array<double, 7> times{};
+  std::array<double, 11> times{};
   for (double& time : times) time = batch(repeats);
   std::ranges::sort(times);
   return world.sum(times[times.size() / 2]) / world.size();

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "plan/blockwise_cost.hpp"
+#include "plan/disk_traffic.hpp"
 #include "plan/line_cost.hpp"
 
 namespace torcc {
@@ -56,10 +57,12 @@ void add_memory(StageEstimate& found, const StagePlan& plan, const KeptByRank& k
 
 ProgramEstimate estimate_program(const ProgramPlan& plan, const StageContext& stage, Distributions& distributions) {
   ProgramEstimate program{{}, plan.program.name()};
+  const std::vector<Traffic> disk_in_fp32 = disk_traffic(stage.plan, plan, Precision::fp32);
+  const std::vector<Traffic> disk_in_fp64 = disk_traffic(stage.plan, plan, Precision::fp64);
   for (std::size_t number = 0; number < plan.program.lines().size(); ++number) {
     const Line& line = plan.program.lines()[number];
     Runs runs;
-    if (number < plan.products.size() && plan.products[number]) {
+    if (plan.products[number]) {
       runs = product_runs(*plan.products[number], plan.intermediates, stage);
     } else {
       runs.fp64 = blockwise_work(line, plan.intermediates, distributions, Precision::fp64, stage.machine);
@@ -68,6 +71,9 @@ ProgramEstimate estimate_program(const ProgramPlan& plan, const StageContext& st
                       : blockwise_work(line, plan.intermediates, distributions, Precision::fp32, stage.machine);
       runs.first_run = stage.mixed ? runs.fp32 : runs.fp64;
     }
+    add_disk_time(runs.first_run, (stage.mixed ? disk_in_fp32 : disk_in_fp64)[number], stage.machine);
+    add_disk_time(runs.fp32, disk_in_fp32[number], stage.machine);
+    add_disk_time(runs.fp64, disk_in_fp64[number], stage.machine);
     for (Work Runs::*run : {&Runs::first_run, &Runs::fp32, &Runs::fp64}) program.*run += runs.*run;
     program.lines.push_back({runs, line.text()});
   }
@@ -84,7 +90,10 @@ StageEstimate estimate(const Stage& stage, const Machine& machine, const std::ve
   add_memory(found, plan, context.kept, machine);
   for (const ProgramPlan& program : plan.programs())
     found.programs.push_back(estimate_program(program, context, distributions));
-  for (const Program& program : others) found.programs.push_back(estimate_program({program}, context, distributions));
+  for (const Program& program : others) {
+    const ProgramPlan without_products{program, decltype(ProgramPlan::products)(program.lines().size())};
+    found.programs.push_back(estimate_program(without_products, context, distributions));
+  }
   return found;
 }
 

@@ -139,11 +139,10 @@ class LineCost {
       runs.fp64 += uses * in_fp64;
       return;
     }
-    const Sector& sector = product_.form().sectors[key.sector];
-    const auto elements = static_cast<double>(sector.panel_size(sector.depth, key.depth, sector.columns, key.columns));
-    const Precision stored = kept->keeping == Keeping::fp32 ? Precision::fp32 : Precision::fp64;
-    runs.first_run += stored == Precision::fp32 ? in_fp32 : in_fp64;
-    runs.first_run.seconds += fresh_seconds(elements * static_cast<double>(width(stored)), machine_);
+    const auto elements = static_cast<double>(kept->elements), bytes = static_cast<double>(kept->bytes());
+    runs.first_run += kept->keeping == Keeping::fp32 ? in_fp32 : in_fp64;
+    runs.first_run.seconds += kept->on_disk ? disk_seconds(0, bytes, 1, machine_) : fresh_seconds(bytes, machine_);
+    runs.first_run.disk_written_bytes += kept->on_disk ? bytes : 0;
     if (kept->keeping == Keeping::fp32) runs.fp64 += uses * in_fp64;
     if (kept->keeping == Keeping::split) runs.fp64.seconds += uses * move_seconds(elements, Precision::fp64, machine_);
   }

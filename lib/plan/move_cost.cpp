@@ -11,6 +11,10 @@ namespace {
 constexpr Size shortest_run = 8;
 /// Of the time for a block, what each of its boxes takes again.
 constexpr double share_for_a_box = 0.25;
+/// How much of the shorter of computing and disk transfers goes on beside the other.
+constexpr double disk_overlap = 0.6;
+/// The requests that are under way together.
+constexpr double disk_queue = 4;
 
 }  // namespace
 
@@ -58,6 +62,16 @@ void add_transfer_time(Work& work, double waits, const Machine& machine) {
   const double answers = waits * rates.answer_seconds;
   const double hidden = std::min(rates.network_overlap * (transfer + answers), work.arithmetic_seconds);
   work.seconds += transfer + answers - hidden;
+}
+
+void add_disk_time(Work& work, const Traffic& disk, const Machine& machine) {
+  const Traffic each = Traffic().add(disk, 1.0 / machine.ranks);
+  const double transfer =
+      disk_seconds(each.disk_read_bytes, each.disk_written_bytes, each.disk_requests / disk_queue, machine);
+  const double waiting = transfer - disk_overlap * std::min(transfer, work.seconds);
+  work.add(disk);
+  work.seconds += waiting;
+  work.disk_waiting_seconds += waiting * machine.ranks;
 }
 
 double remote_share(const Machine& machine) { return 1 - std::min(1.0, 1.0 * machine.ranks_per_node / machine.ranks); }

@@ -29,9 +29,11 @@ struct Moves {
 double miss_share(double footprint_bytes, const Machine& machine);
 /// On one rank. `misses` is the miss share of the tensors; the other end is in the cache and in `precision`.
 Work work_of(const Moves& moves, double misses, Precision precision, const Machine& machine);
-/// Adds the time of `work`'s messages and disk requests, as far as they are not hidden behind its arithmetic. The rank
-/// waits for them `waits` times.
+/// Adds the time of one rank's messages, as far as they are not hidden behind its arithmetic. It waits for them `waits`
+/// times.
 void add_transfer_time(Work& work, double waits, const Machine& machine);
+/// Adds what all ranks read and write, and its time as far as reading ahead and writing behind do not hide it.
+void add_disk_time(Work& work, const Traffic& disk, const Machine& machine);
 /// The share of a tensor that lies on other nodes.
 double remote_share(const Machine& machine);
 
