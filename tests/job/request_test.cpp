@@ -185,10 +185,39 @@ TEST(CommandLine, EachCommandHasItsOwnFlags) {
   EXPECT_THROW(request({"rnu", "job.ini"}), Error);
 }
 
+TEST(CommandLine, PlanTakesAListOfRankCounts) {
+  const auto request = [](const std::string& ranks) {
+    return parse_request({"plan", "job.ini", "--ranks", ranks}, [](const auto&) { return "integrals = h.h5"; });
+  };
+  EXPECT_EQ(request("64, 8,512").ranks, (std::vector{64, 8, 512}));
+  for (const char* bad : {"4,096", "1,,2", ",", "1;2", "0", "2,-1"}) EXPECT_NE(request(bad).fault, std::nullopt) << bad;
+}
+
+TEST(JobFile, RefusesKeysThatDoNotGoTogether) {
+  EXPECT_THAT(fault_of("torus-map = hosts"), HasSubstr("torus = "));
+  EXPECT_THAT(fault_of("device = cuda\nbackend = scalapack"), HasSubstr("backend = rma"));
+}
+
+TEST(JobFile, ReadsEachChoiceAsItIsReported) {
+  for (const Backend backend : {Backend::threads, Backend::rma, Backend::scalapack}) {
+    EXPECT_EQ(parse("", {"--backend", name_of(backend)}).settings.backend, backend);
+  }
+  for (const Technique technique : all_techniques) {
+    EXPECT_EQ(parse("", {"--reduction", name_of(technique)}).settings.reduction, technique);
+  }
+  EXPECT_EQ(parse("backend = Auto").settings.backend, std::nullopt);
+}
+
 TEST(Manual, ListsEveryKey) {
   std::string manual;
   std::getline(std::ifstream(TORCC_SOURCE_DIR "/docs/running.md"), manual, '\0');
   for (const Key& key : job_keys()) EXPECT_THAT(manual, HasSubstr(fmt::format("`{}`", key.name)));
+}
+
+TEST(Manual, ListsEveryRate) {
+  std::string manual;
+  std::getline(std::ifstream(TORCC_SOURCE_DIR "/docs/calibrate.md"), manual, '\0');
+  for (const Rate& rate : all_rates()) EXPECT_THAT(manual, HasSubstr(fmt::format("`{}`", rate.name)));
 }
 
 TEST(FewestNodes, AreFoundInAFewTrials) {

@@ -14,6 +14,7 @@ from molecules import NITROGEN, WATER
 from program import EXECUTABLE, launch, start, write_job
 
 MIB = 1 << 20
+FEW_NATURAL_ORBITALS = 1e-4
 
 
 def write_model(path: Path, occupied: int, virtual: int, auxiliary: int, *, factors: bool = True) -> Path:
@@ -65,7 +66,7 @@ def test_the_plan_bounds_the_peak_closely(model, tmp_path, ranks, threads):
 
 @pytest.mark.parametrize("ranks", [1, 2])
 def test_the_memory_that_a_refusal_names_is_enough_and_holds(model, tmp_path, ranks):
-    job = write_job(tmp_path, model, checkpoint="off")
+    job = write_job(tmp_path, model, checkpoint="off", storage="memory")
     roomy = launch(job, ranks=ranks).expect_status(0)
     refused = launch(job, "--memory", "5MiB", ranks=ranks).expect_status(4, "memory")
     assert refused.extras["status"] == "does-not-fit"
@@ -81,8 +82,84 @@ def test_the_memory_that_a_refusal_names_is_enough_and_holds(model, tmp_path, ra
     assert tight.extras["flops"] == pytest.approx(tight.extras["flops_predicted"], rel=1e-12)
 
 
+def floors_of(job: Path) -> dict[str, int]:
+    stages = launch(job, "--results", "plan.json", command="plan", results=job.with_name("plan.json")).extras["plan"]["stages"]
+    return {stage["name"]: stage["floor_bytes"] for stage in stages}
+
+
+def test_a_finished_job_needs_no_memory_for_its_stages(model, tmp_path):
+    job = write_job(tmp_path, model, storage="memory")
+    below = ("--memory", f"{floors_of(job)['CCSD'] - 2 * MIB}B")
+    launch(job, *below, ranks=1).expect_status(4, "CCSD")
+    finished = launch(job, ranks=1).expect_status(0)
+    assert launch(job, *below, ranks=1).expect_status(0).properties == finished.properties
+    tighter = launch(job, *below, "--amplitude-tolerance", "1e-12", ranks=1)
+    tighter.expect_status(4, "CCSD")
+
+
+def test_a_job_goes_to_disk_only_if_it_does_not_fit_in_memory(model, tmp_path):
+    job = write_job(tmp_path, model, checkpoint="off", scratch=".")
+    floor = floors_of(job)["CCSD"]
+    in_memory = launch(job, "--memory", f"{floor + MIB}B", ranks=1).expect_status(0)
+    on_disk = launch(job, "--memory", f"{floor - MIB}B", ranks=1)
+    if "lies in memory" in on_disk.output:
+        pytest.skip("the temporary folder is not on a disk")
+    on_disk.expect_energies(in_memory.energies)
+    assert (in_memory.extras["storage"], on_disk.extras["storage"]) == ("memory", "disk")
+    assert in_memory.extras["traffic"]["disk_read_bytes"] == 0 < on_disk.extras["traffic"]["disk_read_bytes"]
+
+
+def test_natural_orbitals_that_fit_in_memory_stay_there(model, tmp_path):
+    job = write_job(tmp_path, model, checkpoint="off", scratch=".")
+    below = ("--memory", f"{floors_of(job)['CCSD'] - MIB}B")
+    roomy = launch(job, "--fno-threshold", FEW_NATURAL_ORBITALS, ranks=1).expect_status(0)
+    assert 0 < roomy.extras["orbitals"]["virtual"] < 60
+    tight = launch(job, "--fno-threshold", FEW_NATURAL_ORBITALS, *below, ranks=1).expect_energies(roomy.energies)
+    assert tight.extras["storage"] == "memory"
+
+
+@pytest.mark.parametrize("tiles", ["small", "large"])
+def test_tiles_change_no_energy(case, tmp_path, tiles):
+    nitrogen = case(NITROGEN)
+    job = write_job(tmp_path, nitrogen.path, method="ccsd(t)", tiles=tiles)
+    assert launch(job, ranks=2).expect_energies(nitrogen.energies).extras["tiles"] == tiles
+
+
+def test_the_threads_back_end_refuses_several_ranks(case, tmp_path):
+    job = write_job(tmp_path, case(WATER).path, backend="threads")
+    launch(job, ranks=2).expect_status(2, "one rank", "rma")
+    launch(job, "--ranks", "1,2", command="plan").expect_status(2, "one rank")
+
+
+def test_the_traffic_of_an_iteration_is_predicted(model, tmp_path):
+    job = write_job(tmp_path, model, precision="double", backend="rma", checkpoint="off", max_iterations=2)
+    extras = launch(job, ranks=2, separate_nodes=True).expect_status(3).extras
+    counted = [line for line in extras["profile"] if line["program"] == "residual"]
+    predicted = [line for line in extras["plan"]["lines"] if line["program"] == "residual"]
+    assert [line["text"] for line in counted] == [line["text"] for line in predicted]
+    for name, factor in (("packed_bytes", 1.3), ("remote_bytes", 2), ("messages", 2)):
+        # The first line, the ladder, assembles its integrals in the first iteration.
+        ratio = sum(line[name] for line in predicted[1:]) / sum(line[name] / line["runs"] for line in counted[1:])
+        assert 1 / factor < ratio < factor, name
+
+
+def test_several_layouts_are_compared(tmp_path):
+    job = write_job(tmp_path, write_model(tmp_path / "h.h5", 30, 200, 700, factors=False), memory="1GiB", storage="memory")
+    layout = ("--ranks-per-node", 1, "--threads", 4)
+    outcome = launch(job, "--ranks", "1,16,4", *layout, "--node-watts", 500, command="plan").expect_status(0)
+    alone, many, few = outcome.extras["plan"]["layouts"]
+    assert (alone["fits"], "seconds" in alone) == (False, False)
+    assert (many["fastest"], many["cheapest"], few["fastest"], few["cheapest"]) == (True, False, False, True)
+    assert many["seconds"] < few["seconds"] < 4 * many["seconds"]
+    assert few["node_hours"] == pytest.approx(4 * few["seconds"] / 3600)
+    assert few["joules"] == pytest.approx(500 * 3600 * few["node_hours"])
+    assert (outcome.extras["ranks"], outcome.extras["plan"]["seconds"]) == (16, many["seconds"])
+    assert re.search(r"does not fit\n +16 .*fastest\n +4 .*cheapest\n", outcome.output)
+    launch(job, "--ranks", "1,2", *layout, "--memory", "200MiB", command="plan").expect_status(4, "such nodes")
+
+
 def test_the_nodes_that_a_refusal_names_are_the_fewest(tmp_path):
-    job = write_job(tmp_path, write_model(tmp_path / "h.h5", 30, 200, 700, factors=False), memory="1GiB")
+    job = write_job(tmp_path, write_model(tmp_path / "h.h5", 30, 200, 700, factors=False), memory="1GiB", storage="memory")
 
     def plan(nodes):
         return launch(job, "--ranks", 2 * nodes, "--ranks-per-node", 2, command="plan")
