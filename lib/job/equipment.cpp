@@ -68,7 +68,8 @@ fs::path scratch_folder(const Settings& settings) {
   if (settings.scratch) return *settings.scratch;
   const char* temporary = std::getenv("TMPDIR");
   if (temporary != nullptr && *temporary != 0 && !inspect_scratch(temporary).is_memory) return temporary;
-  return settings.job.has_parent_path() ? settings.job.parent_path() : ".";
+  std::error_code gone;
+  return settings.job.has_parent_path() ? settings.job.parent_path() : fs::current_path(gone);
 }
 
 Resources equip(const World& world, const Settings& settings) {

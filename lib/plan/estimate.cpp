@@ -46,6 +46,7 @@ void add_memory(StageEstimate& found, const StagePlan& plan, const KeptByRank& k
   // A rank outside the sample may keep more.
   const Size spare = std::max<Size>(machine.bytes_per_rank + machine.unshared_bytes - plan.fixed_bytes(), 0);
   if (std::ssize(kept) < machine.ranks) most_kept = std::min(spare, most_kept + most_kept / 4);
+  if (machine.device_bytes > 0) most_kept = 0;
   found.disk_bytes = plan.disk_bytes() + most_on_disk;
   found.fits = plan.floor_bytes() <= machine.bytes_per_rank &&
                (!machine.disk || found.disk_bytes <= machine.disk->bytes_per_rank);

@@ -97,8 +97,19 @@ def test_a_host_counts_its_energy_once(case, tmp_path):
     zone.mkdir(parents=True)
     for name, text in (("name", "package-0"), ("max_energy_range_uj", "9000000"), ("energy_uj", "7000000")):
         (zone / name).write_text(text)
-    job = write_job(tmp_path, case(WATER).path, energy_tolerance=1e-14, amplitude_tolerance=1e-14, max_iterations=100000)
-    with start(job, "--diis-size", 0, "--level-shift", 10, ranks=2, separate_nodes=True, env={"TORCC_POWERCAP": str(zone.parent)}) as running:
+    job = write_job(
+        tmp_path, case(WATER).path, energy_tolerance=1e-14, amplitude_tolerance=1e-14, max_iterations=100000
+    )
+    with start(
+        job,
+        "--diis-size",
+        0,
+        "--level-shift",
+        10,
+        ranks=2,
+        separate_nodes=True,
+        env={"TORCC_POWERCAP": str(zone.parent)},
+    ) as running:
         running.wait_for_output("Set-up")
         (zone / "energy_uj").write_text("1000000")
         running.ranks()[0].terminate()

@@ -83,7 +83,9 @@ def test_the_memory_that_a_refusal_names_is_enough_and_holds(model, tmp_path, ra
 
 
 def floors_of(job: Path) -> dict[str, int]:
-    stages = launch(job, "--results", "plan.json", command="plan", results=job.with_name("plan.json")).extras["plan"]["stages"]
+    stages = launch(job, "--results", "plan.json", command="plan", results=job.with_name("plan.json")).extras["plan"][
+        "stages"
+    ]
     return {stage["name"]: stage["floor_bytes"] for stage in stages}
 
 
@@ -144,7 +146,9 @@ def test_the_traffic_of_an_iteration_is_predicted(model, tmp_path):
 
 
 def test_several_layouts_are_compared(tmp_path):
-    job = write_job(tmp_path, write_model(tmp_path / "h.h5", 30, 200, 700, factors=False), memory="1GiB", storage="memory")
+    job = write_job(
+        tmp_path, write_model(tmp_path / "h.h5", 30, 200, 700, factors=False), memory="1GiB", storage="memory"
+    )
     layout = ("--ranks-per-node", 1, "--threads", 4)
     outcome = launch(job, "--ranks", "1,16,4", *layout, "--node-watts", 500, command="plan").expect_status(0)
     alone, many, few = outcome.extras["plan"]["layouts"]
@@ -159,7 +163,9 @@ def test_several_layouts_are_compared(tmp_path):
 
 
 def test_the_nodes_that_a_refusal_names_are_the_fewest(tmp_path):
-    job = write_job(tmp_path, write_model(tmp_path / "h.h5", 30, 200, 700, factors=False), memory="1GiB", storage="memory")
+    job = write_job(
+        tmp_path, write_model(tmp_path / "h.h5", 30, 200, 700, factors=False), memory="1GiB", storage="memory"
+    )
 
     def plan(nodes):
         return launch(job, "--ranks", 2 * nodes, "--ranks-per-node", 2, command="plan")
