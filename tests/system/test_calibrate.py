@@ -24,8 +24,8 @@ void NAME(void* ta, void* tb, int* m, int* n, int* k, void* alpha, void* a, void
 # Handles are integers or pointers, depending on the library; a long passes either on.
 SHIFTED_GET = """
 int PMPI_Rget(void*, int, long, int, long, int, long, long, void*);
-int MPI_Rget(void* to, int count, long type, int rank, long offset, int its_count, long its_type, long window, void* r) {
-  return PMPI_Rget(to, count, type, rank, offset > 0 ? offset - 8 : 0, its_count, its_type, window, r);
+int MPI_Rget(void* to, int count, long type, int rank, long offset, int its_count, long its_type, long win, void* r) {
+  return PMPI_Rget(to, count, type, rank, offset > 0 ? offset - 8 : 0, its_count, its_type, win, r);
 }
 """
 
