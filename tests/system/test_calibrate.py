@@ -53,7 +53,7 @@ def test_a_calibration_is_written_and_jobs_take_it(case, tmp_path):
 
     water = case(WATER)
     job = write_job(tmp_path, water.path, calibration="calibration.json")
-    assert launch(job, ranks=2).expect_energies(water.energies).extras["calibration"] == "calibration.json"
+    assert launch(job, ranks=2).expect_energies(water.energies()).extras["calibration"] == "calibration.json"
 
 
 @pytest.mark.parametrize(("name", "real", "error"), [("dgemm", "double", "1e-9"), ("sgemm", "float", "1e-2")])

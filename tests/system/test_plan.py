@@ -124,7 +124,7 @@ def test_natural_orbitals_that_fit_in_memory_stay_there(model, tmp_path):
 def test_tiles_change_no_energy(case, tmp_path, tiles):
     nitrogen = case(NITROGEN)
     job = write_job(tmp_path, nitrogen.path, method="ccsd(t)", tiles=tiles)
-    assert launch(job, ranks=2).expect_energies(nitrogen.energies).extras["tiles"] == tiles
+    assert launch(job, ranks=2).expect_energies(nitrogen.energies()).extras["tiles"] == tiles
 
 
 def test_the_threads_back_end_refuses_several_ranks(case, tmp_path):
@@ -134,8 +134,8 @@ def test_the_threads_back_end_refuses_several_ranks(case, tmp_path):
 
 
 def test_the_traffic_of_an_iteration_is_predicted(model, tmp_path):
-    job = write_job(tmp_path, model, precision="double", backend="rma", checkpoint="off", max_iterations=2)
-    extras = launch(job, ranks=2, separate_nodes=True).expect_status(3).extras
+    job = write_job(tmp_path, model, precision="double", backend="rma", checkpoint="off")
+    extras = launch(job, ranks=2, separate_nodes=True).expect_status(0).extras
     counted = [line for line in extras["profile"] if line["program"] == "residual"]
     predicted = [line for line in extras["plan"]["lines"] if line["program"] == "residual"]
     assert [line["text"] for line in counted] == [line["text"] for line in predicted]
@@ -150,15 +150,15 @@ def test_several_layouts_are_compared(tmp_path):
         tmp_path, write_model(tmp_path / "h.h5", 30, 200, 700, factors=False), memory="1GiB", storage="memory"
     )
     layout = ("--ranks-per-node", 1, "--threads", 4)
-    outcome = launch(job, "--ranks", "1,16,4", *layout, "--node-watts", 500, command="plan").expect_status(0)
+    outcome = launch(job, "--ranks", "1,64,16", *layout, "--node-watts", 500, command="plan").expect_status(0)
     alone, many, few = outcome.extras["plan"]["layouts"]
     assert (alone["fits"], "seconds" in alone) == (False, False)
     assert (many["fastest"], many["cheapest"], few["fastest"], few["cheapest"]) == (True, False, False, True)
     assert many["seconds"] < few["seconds"] < 4 * many["seconds"]
-    assert few["node_hours"] == pytest.approx(4 * few["seconds"] / 3600)
+    assert few["node_hours"] == pytest.approx(16 * few["seconds"] / 3600)
     assert few["joules"] == pytest.approx(500 * 3600 * few["node_hours"])
-    assert (outcome.extras["ranks"], outcome.extras["plan"]["seconds"]) == (16, many["seconds"])
-    assert re.search(r"does not fit\n +16 .*fastest\n +4 .*cheapest\n", outcome.output)
+    assert (outcome.extras["ranks"], outcome.extras["plan"]["seconds"]) == (64, many["seconds"])
+    assert re.search(r"does not fit\n +64 .*fastest\n +16 .*cheapest\n", outcome.output)
     launch(job, "--ranks", "1,2", *layout, "--memory", "200MiB", command="plan").expect_status(4, "such nodes")
 
 
