@@ -74,7 +74,15 @@ struct Larger {
               {hamiltonian.factors, hamiltonian.fock, amplitudes.singles, amplitudes.doubles, residual.singles,
                residual.doubles},
               {eq}};
-  Larger() { record_residual(hamiltonian, exchange_integrals(hamiltonian, eq), amplitudes, residual, eq); }
+  Larger() {
+    const Tensor K = exchange_integrals(hamiltonian, eq);
+    record_residual(hamiltonian, K, amplitudes, residual, eq);
+    // A triangle with a single row, whose depth is worth cutting.
+    const auto [i, j, k, l, a, b, c, d, p, q, Q] = Letters(hamiltonian.spaces);
+    const Tensor &t = amplitudes.singles, x("x", t.shape());
+    eq(x(i, a)) = t(k, c) * lower(K(k, c, i, a), {k, c}, {i, a});
+    eq(residual.doubles(i, a, j, b)) += x(i, a) * x(j, b);
+  }
 };
 
 TEST_P(InLockstep, AgreesWithPulledPanelsAndRepeatsItsBits) {
