@@ -1,5 +1,7 @@
 #include "engine/triple_boxes.hpp"
 
+#include <utility>
+
 #include "kernel/gemm.hpp"
 #include "kernel/move.hpp"
 
@@ -28,9 +30,9 @@ BoxReader::BoxReader(Engine& engine, const Buffers& buffers)
     : engine_(engine),
       precision_(buffers.precision),
       read_(buffers.read * width(Precision::fp64)),
-      left_(buffers.factor * width(precision_)),
-      right_(buffers.factor * width(precision_)),
       product_(buffers.defined_box * width(precision_)),
+      left_{Buffer(buffers.factor * width(precision_))},
+      right_{Buffer(buffers.factor * width(precision_))},
       shared_(buffers.shared_factors.slots, buffers.shared_factors.slot_elements, precision_) {}
 
 BoxReader::Values BoxReader::values(const Term& term, const Operand& operand, Binding binding) {
@@ -65,14 +67,15 @@ Reals BoxReader::read(const Term& term, const Binding& binding) {
   return read_.as<double>();
 }
 
-Reals BoxReader::factor(const Term& term, const Operand& operand, const Binding& binding, const Buffer& unshared) {
+Reals BoxReader::factor(const Term& term, const Operand& operand, const Binding& binding, Unshared& unshared) {
   const Box box = box_of(term.indices, binding);
-  Reals values(unshared.data(), precision_);
+  const Key key(term.tensor, box);
+  Reals values(unshared.memory.data(), precision_);
   if (is_shared(term, operand)) {
-    std::pair key(term.tensor, std::vector<Size>());
-    for (const Range& range : box) key.second.push_back(range.begin);
     if (const auto kept = shared_.find(key, -1)) return *kept;
     values = shared_.insert(key, 0, -1, false);
+  } else if (std::exchange(unshared.holds, key) == key) {
+    return values;
   }
   const std::array lists{MoveList{Move::contiguous(read(term, binding), values, volume(box))}};
   apply(lists);

@@ -21,13 +21,21 @@ class BoxReader {
   [[nodiscard]] double flops() const { return flops_; }
 
  private:
+  using Key = std::pair<Tensor, Box>;
+  /// Room for a factor that is not shared. A panel's pieces of depth all use the same one.
+  struct Unshared {
+    Buffer memory;
+    Key holds;
+  };
+
   Reals read(const Term& term, const Binding& binding);
-  Reals factor(const Term& term, const Operand& operand, const Binding& binding, const Buffer& unshared);
+  Reals factor(const Term& term, const Operand& operand, const Binding& binding, Unshared& unshared);
 
   Engine& engine_;
   Precision precision_;
-  Buffer read_, left_, right_, product_;
-  SlotPool<std::pair<Tensor, std::vector<Size>>> shared_;
+  Buffer read_, product_;
+  Unshared left_, right_;
+  SlotPool<Key> shared_;
   double flops_ = 0;
 };
 

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "plan/estimate.hpp"
+#include "plan/gathering.hpp"
 
 namespace torcc::triple {
 namespace {
@@ -175,13 +176,26 @@ Buffers least_buffers(const Form& form, Precision precision, int threads) {
 
 MemoryPlan::MemoryPlan(const Form& form, const TripleSettings& settings, const Machine& machine)
     : stage{"triples", form.sum().inputs}, least_fp64(least_buffers(form, Precision::fp64, settings.threads)) {
-  const Size held = estimate(stage, machine).floor_bytes;
+  // With a disk, the inputs stay in memory as far as the least buffers leave room.
+  stage.own_bytes = least_fp64.bytes();
+  const StageEstimate least = estimate(stage, machine);
+  const Size held = least.planned_bytes - stage.own_bytes;
   const bool has_remote_ranks = machine.ranks > machine.ranks_per_node;
-  floor_bytes = held + least_fp64.bytes();
-  fp32 = least_buffers(form, Precision::fp32, settings.threads).grown(machine.bytes_per_rank - held, has_remote_ranks);
-  stage.own_bytes = settings.mixed ? std::max(fp32.bytes(), least_fp64.bytes()) : machine.bytes_per_rank - held;
-  fp64 = least_fp64.grown(stage.own_bytes, has_remote_ranks);
-  if (!settings.mixed) stage.own_bytes = fp64.bytes();
+  floor_bytes = least.floor_bytes;
+  Size budget = machine.bytes_per_rank - held;
+  if (has_remote_ranks) {
+    // Panels are made from parts of blocks, again and again, so a copy on the node saves most of the traffic.
+    Distributions distributions(machine.ranks);
+    const Size bytes = Gathering(stage.held, distributions, machine).bytes_per_rank();
+    if (bytes <= (budget - least_fp64.bytes()) / 2) {
+      stage.gathered = stage.held;
+      budget -= gathered_bytes = bytes;
+    }
+  }
+  fp32 = least_buffers(form, Precision::fp32, settings.threads).grown(budget, has_remote_ranks);
+  if (settings.mixed) budget = std::max(fp32.bytes(), least_fp64.bytes());
+  fp64 = least_fp64.grown(budget, has_remote_ranks);
+  stage.own_bytes = gathered_bytes + (settings.mixed ? budget : fp64.bytes());
 }
 
 }  // namespace torcc::triple

@@ -49,6 +49,7 @@ struct MemoryPlan {
   Stage stage;
   Buffers least_fp64, fp64, fp32;
   Size floor_bytes = 0;
+  Size gathered_bytes = 0;  ///< A rank's part of its node's copy of the inputs, if there is room for one.
   MemoryPlan(const Form& form, const TripleSettings& settings, const Machine& machine);
 };
 

@@ -28,12 +28,15 @@ TripleEstimate estimate(const TripleSum& sum, const TripleSettings& settings, co
   const triple::MemoryPlan memory(form, settings, machine);
   const double cells = static_cast<double>(form.grid().tile_triples().size() * form.grid().chunk_triples().size());
   const double remote_share = 1 - std::min(1.0, 1.0 * machine.ranks_per_node / machine.ranks);
+  const double read = memory.gathered_bytes > 0
+                          ? static_cast<double>(memory.gathered_bytes) * machine.ranks
+                          : bytes_read(settings.mixed ? memory.fp32 : memory.fp64, cells, machine.ranks);
   const bool fits = memory.floor_bytes <= machine.bytes_per_rank;
   return {.fits = fits,
           .floor_bytes = memory.floor_bytes,
           .planned_bytes = fits ? estimate(memory.stage, machine).planned_bytes : memory.floor_bytes,
           .flops = form.total_flops(),
-          .remote_bytes = remote_share * bytes_read(settings.mixed ? memory.fp32 : memory.fp64, cells, machine.ranks)};
+          .remote_bytes = remote_share * read};
 }
 
 }  // namespace torcc
