@@ -6,7 +6,6 @@
 #include "kernel/move.hpp"
 
 namespace torcc::triple {
-namespace {
 
 Box box_of(const Indices& indices, const Binding& binding) {
   Box box;
@@ -23,8 +22,6 @@ std::map<char, Size> dense_strides(const Indices& indices, const Binding& bindin
   }
   return strides;
 }
-
-}  // namespace
 
 BoxReader::BoxReader(Engine& engine, const Buffers& buffers)
     : engine_(engine),

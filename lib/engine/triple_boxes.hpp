@@ -6,6 +6,10 @@
 
 namespace torcc::triple {
 
+Box box_of(const Indices& indices, const Binding& binding);
+/// Of that box, in row-major order.
+std::map<char, Size> dense_strides(const Indices& indices, const Binding& binding);
+
 /// Gives the values of terms on boxes: read from the engine if they are stored, and multiplied out if they are defined.
 class BoxReader {
  public:

@@ -1,42 +1,8 @@
 #include "engine/triple_panels.hpp"
 
-#include "kernel/move.hpp"
+#include "engine/triple_scatter.hpp"
 
 namespace torcc::triple {
-namespace {
-
-/// Adds a term's values on one group of rows and one piece of the depth to their place in a panel.
-struct Scatter {
-  const Operand& operand;
-  const Rows::Group& group;
-  const DepthSector::Piece& piece;
-  Reals to;
-  Size row_stride = 0;
-  std::array<Move::Dimension, 2> outer;
-
-  void add(BoxReader::Values values, double factor) const {
-    Move move{.factor = factor, .adds = true};
-    for (std::size_t n = 0; n < operand.outer.size(); ++n) {
-      move.dimensions[n] = {outer[n].size, values.strides[operand.outer[n].letter], outer[n].to_stride};
-    }
-    if (piece.letter) move.dimensions[2] = {piece.stretch.range.size(), values.strides[*piece.letter], lane_count};
-    // A move covers the last inner letter, whose range may depend on the first.
-    const Range first = operand.inner.size() == 2 ? group.stretches[0].range : Range{0, 1};
-    const Range last = group.stretches.back().range;
-    std::vector<MoveList> lists;
-    move.to = to;
-    for (Size x = first.begin; x < first.end; ++x) {
-      const Size count = operand.triangular ? std::clamp(x, last.begin, last.end) - last.begin : last.size();
-      move.from = values.data + (x - first.begin) * values.strides[operand.inner.front().letter];
-      move.dimensions[3] = {count, values.strides[operand.inner.back().letter], row_stride};
-      if (count > 0) lists.push_back({move});
-      move.to = move.to + count * row_stride;
-    }
-    apply(lists);
-  }
-};
-
-}  // namespace
 
 PanelCache::PanelCache(Engine& engine, const Form& form, const Buffers& buffers)
     : form_(form),
@@ -68,8 +34,8 @@ void PanelCache::assemble(const PanelName& name, Reals panel) {
   form_.for_each_box(name, [&](const PanelBox& box) {
     const Size depth = operand.sectors[box.sector].depth;
     const Size offset = rows.sectors[box.sector].offset + box.group.first_row * depth + box.piece.offset;
-    const Scatter scatter{operand, box.group, box.piece, panel + offset * lane_count, depth * lane_count, outer};
-    scatter.add(reader_.values(box.term, operand, box.binding), box.term.coefficient);
+    const BoxPlace place{panel + offset * lane_count, depth * lane_count, lane_count, outer};
+    apply(scatter(operand, box, reader_.values(box.term, operand, box.binding), place));
   });
 }
 
