@@ -71,7 +71,7 @@ class Batches {
     }
     const auto bytes = [&](const Update::Change& change) { return bytes_of(change.block); };
     // Nothing is done while the first batch is read, so batches are small.
-    const Size half = std::min(part_bytes_ / 2 / real_bytes / padded(1) * padded(1) * real_bytes, Size{16} << 20);
+    const Size half = std::min(part_bytes_ / 2 / page_bytes * page_bytes, Size{16} << 20);
     reads_ahead =
         context.store.has_disk() && std::ranges::all_of(all, [&](const auto& change) { return bytes(change) <= half; });
     if (reads_ahead) part_bytes_ = half;

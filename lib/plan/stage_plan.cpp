@@ -260,7 +260,9 @@ KeptPanels StagePlan::kept_panels(int rank) const {
   // Assembling on a device beats bringing panels to it.
   const Size memory =
       machine_.device_bytes > 0 ? machine_.device_bytes / 16 * 15 : machine_.bytes_per_rank + machine_.unshared_bytes;
-  const Size disk_room = for_disk.empty() ? 0 : machine_.disk->bytes_per_rank - disk_bytes();
+  // The disk may also have to take two checkpoints, each smaller than the held tensors.
+  const Size disk_room =
+      for_disk.empty() ? 0 : machine_.disk->bytes_per_rank - disk_bytes() - 2 * residence_.held_file_bytes;
   // Nearly all runs of a mixed stage are in fp32, so high parts come first, unless there is room for everything.
   const bool mixed = usual_precision_ == Precision::fp32;
   const bool high_parts_first = mixed && kept.wanted_elements * real_bytes > disk_room;
