@@ -1,5 +1,6 @@
 #include <gmock/gmock.h>
 #include <sys/resource.h>
+#include <unistd.h>
 
 #include <csignal>
 #include <filesystem>
@@ -217,6 +218,7 @@ TEST(Disk, FilesHaveNoNamesAndTakeAnyBytes) {
   std::vector<std::byte> read(twin.size() - 7);
   read_direct(file.descriptor(), 7, read);
   EXPECT_TRUE(std::ranges::equal(read, std::span(twin).subspan(7)));
+  EXPECT_THROW(read_direct(file.descriptor(), 8192, read), std::system_error) << "a short read is no success";
 }
 
 TEST(Disk, AScratchFolderIsInspected) {
