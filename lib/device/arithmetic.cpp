@@ -248,15 +248,20 @@ void DeviceArithmetic::gemm(Size m, Size n, Size k, double alpha, MatrixView a, 
 }
 
 void DeviceArithmetic::divide(std::span<const Division> divisions) {
-  std::vector<std::vector<double>> terms;
+  std::vector<double> terms;
+  for (const auto& [values, rows, columns] : divisions) {
+    terms.insert(terms.end(), rows.begin(), rows.end());
+    terms.insert(terms.end(), columns.begin(), columns.end());
+  }
   std::vector<std::array<Reach, 2>> operands;
   Call call(*this);
+  std::byte* next = Reals(terms.data()).bytes;
   for (const auto& [values, rows, columns] : divisions) {
-    std::vector<double>& both = terms.emplace_back(rows);
-    both.insert(both.end(), columns.begin(), columns.end());
-    const Size bytes = std::ssize(rows) * std::ssize(columns) * width(values.precision);
-    operands.push_back({{{Reals(both.data()).bytes, std::ssize(both) * real_bytes}, {values.bytes, bytes, true}}});
+    const Reach of_terms{next, (std::ssize(rows) + std::ssize(columns)) * real_bytes};
+    operands.push_back(
+        {of_terms, {values.bytes, std::ssize(rows) * std::ssize(columns) * width(values.precision), true}});
     call.announce(operands.back());
+    next = of_terms.end();
   }
   call.begin();
   Launch launch;

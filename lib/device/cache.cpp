@@ -36,7 +36,10 @@ void DeviceCache::Lease::end() noexcept {
   pieces_.clear();
 }
 
-DeviceCache::DeviceCache(Device& device) : channel_(device) { add_gap(device.memory().data(), {device.capacity()}); }
+DeviceCache::DeviceCache(Device& device) : channel_(device) {
+  TORCC_ASSERT(!std::exchange(device.has_cache_, true));
+  add_gap(device.memory().data(), {device.capacity()});
+}
 
 std::byte* DeviceCache::reserve(Size bytes) {
   bytes = round_up(bytes, device_alignment);

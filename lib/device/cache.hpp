@@ -60,7 +60,11 @@ class DeviceCache {
     std::vector<Piece*> pieces_;
   };
 
+  /// A device has one cache at a time.
   explicit DeviceCache(Device& device);
+  DeviceCache(const DeviceCache&) = delete;
+  DeviceCache& operator=(const DeviceCache&) = delete;
+  ~DeviceCache() { channel_.device().has_cache_ = false; }
 
   [[nodiscard]] Channel& channel() { return channel_; }
   /// Memory that is the caller's for good. Only before any piece has a place.

@@ -60,13 +60,16 @@ class Device {
   /// The host waits.
   virtual void wait(Stream stream, Ticket ticket) = 0;
 
- protected:
   /// How much of `bytes` in all goes to the tables.
   static Size table_bytes(Size bytes);
+
+ protected:
   /// `all` is the device's, and `pinned` has twice its table_bytes.
   void describe(std::string name, std::span<std::byte> all, std::byte* pinned);
 
  private:
+  friend class DeviceCache;
+  bool has_cache_ = false;
   std::string name_;
   std::span<std::byte> memory_, tables_, pinned_;
 };

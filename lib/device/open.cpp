@@ -6,6 +6,7 @@
 
 #include "core/error.hpp"
 #include "core/stopwatch.hpp"
+#include "core/units.hpp"
 #include "device/arithmetic.hpp"
 #include "device/cuda_device.hpp"
 #include "device/host_device.hpp"
@@ -19,6 +20,14 @@ bool is_test() { return std::getenv("TORCC_TEST_DEVICE") != nullptr; }
 
 void refuse_gpu(std::string_view cause, std::string_view detail, std::string_view mend) {
   fail(Status::bad_input, "device = cuda, but {} ({}). {}, or set device = cpu", cause, detail, mend);
+}
+
+void refuse_device_memory(std::string_view work, Size needed, Size capacity) {
+  // What device-memory must be, with the kernels' tables.
+  const double least = static_cast<double>(needed + Device::table_bytes(2 * needed));
+  fail(Status::does_not_fit,
+       "{} needs at least {} of each rank's GPU, and has {}. Raise device-memory, or set device = cpu", work,
+       format_bytes(least), format_bytes(static_cast<double>(capacity + Device::table_bytes(capacity))));
 }
 
 #ifndef TORCC_CUDA

@@ -26,6 +26,9 @@ std::shared_ptr<Device> open_gpu(int place_on_node, int sharers, std::optional<S
 
 [[noreturn]] void refuse_gpu(std::string_view cause, std::string_view detail, std::string_view mend);
 
+/// Throws the Error for work that needs more of a device than it has.
+[[noreturn]] void refuse_device_memory(std::string_view work, Size needed, Size capacity);
+
 /// Measures the best rate of large products, in operations a second. Nothing else may be using the device.
 double gemm_rate(Device& device, Precision precision);
 

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "core/units.hpp"
 #include "device/arithmetic.hpp"
 #include "device/open.hpp"
 #include "store/store.hpp"
@@ -138,10 +137,7 @@ class DeviceProcessor final : public Processor {
   /// The same on all ranks. A move needs two blocks at once, and the first may lie in the middle of the free memory.
   void require(Size block_bytes) const {
     const Size least = std::ssize(workspace_) + 3 * round_up(block_bytes, device_alignment) + least_device_bytes / 4;
-    if (least <= machine_.device_bytes) return;
-    fail(Status::does_not_fit,
-         "each rank needs at least {} on its GPU, and has {}. Raise device-memory, or set device = cpu",
-         format_bytes(static_cast<double>(least)), format_bytes(static_cast<double>(machine_.device_bytes)));
+    if (least > machine_.device_bytes) refuse_device_memory("this job", least, machine_.device_bytes);
   }
 
   void declare(const Tensor& tensor) {

@@ -1,27 +1,9 @@
 #include "engine/triple_cell.hpp"
 
-#include <cmath>
-#include <numeric>
+#include "engine/triple_orbits.hpp"
 
 namespace torcc::triple {
 namespace {
-
-/// The part of the denominator that belongs to one letter.
-double level(const Denominator& denominator, const Index& index, Size coordinate) {
-  double sum = 0;
-  for (const Denominator::Level& part : denominator.levels) {
-    if (part.index == index) sum += part.sign * (*part.energies)[coordinate];
-  }
-  return sum;
-}
-
-Three permuted(const Three& values, const Three& order) {
-  return {values[order[0]], values[order[1]], values[order[2]]};
-}
-
-/// The orders of x >= y >= z that make an orbit's places. An antisymmetric X is kept for the first three alone; the
-/// others follow from them, in turn, by a change of sign.
-constexpr std::array<Three, 6> orbit_orders{{{0, 1, 2}, {1, 0, 2}, {2, 0, 1}, {0, 2, 1}, {1, 2, 0}, {2, 1, 0}}};
 
 /// With the chunks of a paired contribution's two vector operands exchanged.
 Three mirrored(const Contribution& part, Three chunks) {
@@ -39,14 +21,10 @@ class Builder {
         arrangements_(form.grid().arrangements(cell.chunks)) {}
 
   LaneProgram build(PanelCache& cache) {
-    std::vector<PanelName> names;
-    for_each_product([&](const Use& use) {
-      names.insert(names.end(), {use.vectors, use.scalars});
-      if (const auto& partner = use.contribution.partner) names.push_back(partner->panel(cell_.tiles, use.chunks));
-    });
-    panels_ = cache.fetch(names);
+    panels_ = cache.fetch(form_.panels(cell_));
     for_each_product([&](const Use& use) { use.contribution.partner ? add_paired(use) : add_product(use); });
-    add_form();
+    program_.orbit_size = orbit_size(sum_);
+    program_.form = form_matrix(sum_);
     add_orbits();
     return std::move(program_);
   }
@@ -153,20 +131,6 @@ class Builder {
     program_.paired.push_back(std::move(product));
   }
 
-  void add_form() {
-    const int size = program_.orbit_size = sum_.antisymmetric ? 3 : 6;
-    for (const Permutations::Weighted& permutation : sum_.form.terms) {
-      Three order{};
-      std::ranges::transform(permutation.applied_to(sum_.inner), order.begin(),
-                             [&](const Index& index) { return position(sum_.inner, index); });
-      for (int place = 0; place < size; ++place) {
-        const auto source =
-            std::ranges::find(orbit_orders, permuted(orbit_orders[place], order)) - orbit_orders.begin();
-        program_.form[place][source % size] += source < size ? permutation.weight : -permutation.weight;
-      }
-    }
-  }
-
   /// Which vectors of the work array X reaches.
   [[nodiscard]] std::vector<char> touched() const {
     std::vector<char> marks(layout_.scratch / lane_count, program_.paired.empty() ? 0 : 1);
@@ -186,29 +150,16 @@ class Builder {
     const std::vector<char> marks = touched();
     std::array<LaneOffset, 6> cubes{};
     for (int n = 0; n < program_.orbit_size; ++n) cubes[n] = cube(permuted(cell_.chunks, orbit_orders[n]));
-    const auto inner_level = [&](Size at) { return level(sum_.denominator, sum_.inner[0], at); };
-    const auto& chunks = form_.grid().chunks();
-    const std::array ranges{chunks[cell_.chunks[0]], chunks[cell_.chunks[1]], chunks[cell_.chunks[2]]};
-    for (Size x = ranges[0].begin; x < ranges[0].end; ++x) {
-      for (Size y = ranges[1].begin; y < std::min(x + 1, ranges[1].end); ++y) {
-        for (Size z = ranges[2].begin; z < std::min(y + 1, ranges[2].end); ++z) {
-          const Three places{static_cast<int>(x - ranges[0].begin), static_cast<int>(y - ranges[1].begin),
-                             static_cast<int>(z - ranges[2].begin)};
-          Orbit orbit{.repeats = std::array{1, 2, 6}[(x == y) + (y == z)]};
-          bool is_touched = false;
-          for (int n = 0; n < program_.orbit_size; ++n) {
-            const Three at = permuted(places, orbit_orders[n]);
-            orbit.places[n] = std::inner_product(at.begin(), at.end(), layout_.strides.begin(), cubes[n]);
-            is_touched = is_touched || marks[orbit.places[n] / lane_count] != 0;
-          }
-          if (!is_touched) continue;
-          orbit.level = inner_level(x) + inner_level(y) + inner_level(z) + sum_.denominator.constant;
-          // The form may cancel on an orbit of one place. Rounding must not spoil that: with two electrons it is all.
-          if (x == z && std::reduce(program_.form[0].begin(), program_.form[0].end()) == 0) orbit.level = HUGE_VAL;
-          program_.orbits.push_back(orbit);
-        }
+    for_each_orbit(form_, cell_.chunks, [&](const Three& places, double level, int repeats) {
+      Orbit orbit{.level = level, .repeats = repeats};
+      bool is_touched = false;
+      for (int n = 0; n < program_.orbit_size; ++n) {
+        const Three at = permuted(places, orbit_orders[n]);
+        orbit.places[n] = std::inner_product(at.begin(), at.end(), layout_.strides.begin(), cubes[n]);
+        is_touched = is_touched || marks[orbit.places[n] / lane_count] != 0;
       }
-    }
+      if (is_touched) program_.orbits.push_back(orbit);
+    });
   }
 
   const Form& form_;
@@ -226,25 +177,8 @@ CellProgram::CellProgram(const Form& form, const Cell& cell, PanelCache& panels)
     : form_(&form), cell_(cell), pairs_(form.grid().pairs(cell.tiles)), program_(Builder(form, cell).build(panels)) {}
 
 double CellProgram::compute(Size task, Reals work) const {
-  const TripleSum& sum = form_->sum();
-  const Grid& grid = form_->grid();
   const Pair pair = pairs_[task - cell_.tasks.begin];
-  const auto level_at = [&](int letter, Size place) {
-    const Range tile = grid.tiles()[cell_.tiles[letter]].range;
-    return level(sum.denominator, sum.outer[letter], std::min(tile.begin + place, tile.end - 1));
-  };
-  Lanes levels;
-  for (int lane = 0; lane < lane_count; ++lane)
-    levels[lane] = level_at(0, pair[0]) + level_at(1, pair[1]) + level_at(2, lane);
-
-  const Lanes sums = run_lanes(program_, pair, levels, work);
-  const Lanes multiplicities = grid.multiplicities(cell_.tiles, pair);
-  double value = 0;
-  for (int lane = 0; lane < lane_count; ++lane) {
-    if (multiplicities[lane] > 0) value += multiplicities[lane] * sums[lane];
-  }
-  // The half of an antisymmetric X that is not kept gives as much again.
-  return value * sum.factor * (sum.antisymmetric ? 2 : 1);
+  return task_value(*form_, cell_.tiles, pair, run_lanes(program_, pair, lane_levels(*form_, cell_.tiles, pair), work));
 }
 
 }  // namespace torcc::triple

@@ -5,6 +5,7 @@
 
 #include "core/stopwatch.hpp"
 #include "engine/triple_worker.hpp"
+#include "plan/triple_device_memory.hpp"
 #include "plan/triple_progress.hpp"
 
 namespace torcc {
@@ -29,7 +30,7 @@ TripleStatus status_of(const Progress& progress, const TripleSettings& settings)
 }
 
 /// The error that fp32 would give the whole sum, scaled up from a few tasks around the heaviest.
-double fp32_error(Engine& engine, const Form& form, const Buffers& fp64, const Weights& weights,
+double fp32_error(Engine& engine, const Form& form, const Buffers& fp64, Device* device, const Weights& weights,
                   const Weights::Census& census) {
   const Cell cell = form.grid().cell_of(census.heaviest);
   const std::vector<double> of_cell = weights.of(cell);
@@ -39,9 +40,9 @@ double fp32_error(Engine& engine, const Form& form, const Buffers& fp64, const W
   std::ranges::stable_sort(tasks, std::greater(), weight);
   tasks.resize(std::min(std::ssize(tasks), guard_tasks));
 
-  const std::vector<double> right = Worker(engine, form, fp64).compute(cell, tasks);
+  const std::vector<double> right = Worker(engine, form, fp64, device).compute(cell, tasks);
   const std::vector<double> rough =
-      Worker(engine, form, least_buffers(form, Precision::fp32, fp64.threads)).compute(cell, tasks);
+      Worker(engine, form, least_buffers(form, Precision::fp32, fp64.threads), device).compute(cell, tasks);
   double error = 0;
   double sampled_weight = 0;
   for (std::size_t n = 0; n < tasks.size(); ++n) {
@@ -65,13 +66,14 @@ std::optional<TripleStatus> finished_triples(const TripleSum& sum, const TripleS
 struct TripleRun::State {
   State(Engine& engine, const World& world, const Machine& machine, const TripleSum& sum,
         const TripleSettings& settings, std::span<const double> numbers)
-      : world(world), settings(settings), form(sum), queue(world) {
+      : world(world), settings(settings), device(machine.device), form(sum), queue(world) {
     const MemoryPlan memory(form, settings, machine);
+    if (device) DeviceBuffers::require(form, memory.least_fp64, machine.device_bytes);
     engine.enter(memory.stage);
     weights.emplace(engine, world, form);
     const auto saved = Progress::decoded(numbers, form.grid().task_count(), settings);
     progress = saved ? *saved : begin(engine, memory);
-    worker.emplace(engine, form, progress.precision == Precision::fp32 ? memory.fp32 : memory.fp64);
+    worker.emplace(engine, form, progress.precision == Precision::fp32 ? memory.fp32 : memory.fp64, device.get());
     queue.fill(progress.remaining);
     resumed_fraction = saved ? status_of(progress, settings).fraction : 0;
     resumed_flops = progress.total().flops;
@@ -87,7 +89,7 @@ struct TripleRun::State {
     if (fresh.total_flops > 0) fresh.remaining = {{0, tasks}};
     bool fp32_will_do = settings.mixed;
     if (settings.mixed && fresh.total_flops > 0 && world.is_root()) {
-      fp32_will_do = fp32_error(engine, form, memory.least_fp64, *weights, census) <= fp32_tolerance;
+      fp32_will_do = fp32_error(engine, form, memory.least_fp64, device.get(), *weights, census) <= fp32_tolerance;
     }
     world.broadcast_value(fp32_will_do);
     fresh.precision = fp32_will_do ? Precision::fp32 : Precision::fp64;
@@ -127,6 +129,7 @@ struct TripleRun::State {
   Stopwatch clock;
   World world;
   TripleSettings settings;
+  std::shared_ptr<Device> device;
   Form form;
   TaskQueue queue;
   std::optional<Weights> weights;
