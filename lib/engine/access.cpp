@@ -124,7 +124,8 @@ void add_largest(const Shape& shape, const Block& block, Reals data, std::vector
 
 }  // namespace
 
-void read_box(const Store& store, const Tensor& tensor, const Box& box, std::span<double> values) {
+void read_box(const Store& store, const Tensor& tensor, const Box& box, std::span<double> values,
+              const Gathered& gathered) {
   TORCC_ASSERT(std::ssize(values) >= volume(box));
   const Shape& shape = tensor.shape();
   BoxMoves moves(store, tensor);
@@ -133,7 +134,7 @@ void read_box(const Store& store, const Tensor& tensor, const Box& box, std::spa
     const Overlap overlap(shape, block, source ? source->strides : Extents{}, box);
     Move move{.to = &values[overlap.in_box], .dimensions = overlap.dimensions};
     if (source) {
-      move.from = moves.fetch(store.locate(tensor, source->stored) + overlap.in_block, overlap.span);
+      move.from = moves.fetch(gathered.locate(store, tensor, source->stored) + overlap.in_block, overlap.span);
       move.factor = source->sign;
     }
     moves.add(move);

@@ -23,6 +23,7 @@ struct BlockEngine::State {
   std::map<const ProductPlan*, Routes> routes;
   KeptOperands kept;
   Replicas replicas;
+  Gathered gathered;
   Buffer workspace;
 
   Counters counters;
@@ -65,11 +66,13 @@ void BlockEngine::enter(const Stage& stage) {
   state.processor->leave(stage);
   state.kept = {};
   state.replicas = {};
+  state.gathered = {};
   state.workspace = {};
   state.routes.clear();
   const StagePlan& plan = state.plan.emplace(stage, state.machine, state.store.distributions());
   state.store.enter(stage, plan);
   if (has_tasks(state.machine)) place_near_threads(state.store, stage, state.machine.threads);
+  state.gathered = Gathered(state.world, state.machine, state.store, stage.gathered);
   state.replicas = Replicas(plan.replicated(), plan.replica_bytes());
   state.workspace = Buffer(plan.workspace_bytes());
   state.processor->enter(state.workspace);
@@ -103,7 +106,7 @@ void BlockEngine::run(const Program& program, Precision precision) {
 
 void BlockEngine::read(const Tensor& tensor, const Box& box, std::span<double> values) {
   state_->processor->show(tensor);
-  read_box(state_->store, tensor, box, values);
+  read_box(state_->store, tensor, box, values, state_->gathered);
 }
 
 void BlockEngine::write(const Tensor& tensor, const Box& box, std::span<const double> values) {

@@ -2,13 +2,6 @@
 
 namespace torcc {
 
-bool covers(const Term& term, const Block& block) {
-  for (std::size_t mode = 0; mode < term.indices.size(); ++mode) {
-    if (!term.indices[mode].space.contains(block[mode])) return false;
-  }
-  return true;
-}
-
 void unpack_piece(const Panel& product, int part, Size row, Size column, const MatrixTerm& term, Reals to,
                   bool is_fresh, MoveList& moves) {
   const Shape& shape = term.term.tensor.shape();

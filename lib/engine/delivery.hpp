@@ -6,6 +6,7 @@
 #include "engine/panel.hpp"
 #include "plan/routes.hpp"
 #include "store/update.hpp"
+#include "tensor/coverage.hpp"
 
 namespace torcc {
 
@@ -47,8 +48,5 @@ class Delivery {
 /// Appends the moves that add one part of a piece to a term's block at `to`, or that set a fresh block.
 void unpack_piece(const Panel& product, int part, Size row, Size column, const MatrixTerm& term, Reals to,
                   bool is_fresh, MoveList& moves);
-
-/// Whether a block is within the index ranges of a term.
-bool covers(const Term& term, const Block& block);
 
 }  // namespace torcc
