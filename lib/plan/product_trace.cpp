@@ -1,5 +1,6 @@
 #include "plan/product_trace.hpp"
 
+#include "plan/lockstep_trace.hpp"
 #include "plan/routes.hpp"
 
 namespace torcc {
@@ -17,7 +18,7 @@ class PulledSteps {
     timeline_.add(0);
     for (std::size_t n = 0; n < steps.size(); ++n) {
       if (n + 1 < steps.size()) request(steps[n + 1], &steps[n]);
-      if (plan_.definition()) assemble(plan_.key(steps[n].sector, steps[n].brick));
+      if (plan_.definition()) trace_assembly(plan_, plan_.key(steps[n].sector, steps[n].brick), rank_, timeline_);
       timeline_.add(2 * form_.sectors[steps[n].sector].multiply_adds(steps[n].brick));
     }
   }
@@ -33,32 +34,6 @@ class PulledSteps {
     if (!plan_.definition() && (!same_depth || before->brick.columns != columns)) {
       rank_.pulls.add_panel(form_.right.terms, sector.depth, depth, sector.columns, columns, form_.triangular);
     }
-  }
-
-  void request_factor(int side, const MatrixTerm& factor, const Axis& depth, const Axis& free) {
-    if (rank_.known_factors && !rank_.known_factors->emplace(side, free.group(0)).second) return;
-    rank_.pulls.add_panel({{factor}}, depth, depth.groups(), free, single(0), false);
-  }
-
-  /// Block by block, each while the next one's factors arrive.
-  void assemble(const PanelKey& key) {
-    if (rank_.kept.panels.contains(key) && !rank_.assembled.insert(key).second) return;
-    const Sector& sector = form_.sectors[key.sector];
-    const Definition& definition = *plan_.definition();
-    double flops = 0;
-    for (Size column = key.columns.begin; column < key.columns.end; ++column) {
-      for (Size row = key.depth.begin; row < key.depth.end; ++row) {
-        for (const Block& block : source_blocks(form_.right, sector.depth.group(row), sector.columns.group(column))) {
-          const Definition::Axes axes = definition.axes(block);
-          request_factor(0, definition.left(), axes.depth, axes.rows);
-          request_factor(1, definition.right(), axes.depth, axes.columns);
-          if (rank_.known_factors) continue;
-          timeline_.add(flops);
-          flops = 2 * definition.multiply_adds(block);
-        }
-      }
-    }
-    timeline_.add(flops);
   }
 
   const ProductPlan& plan_;
@@ -86,7 +61,7 @@ Parcels parcels_of(const ProductPlan& plan, const Distribution& result, int rank
       if (parcels.empty()) parcels.assign(plan.rounds(), std::vector<std::vector<Message>>(ranks));
       const Size bytes = parcel_size(plan.form().sectors[parcel.sector], parcel.row, parcel.column) * real_bytes;
       for (const int receiver : receivers) {
-        parcels[plan.tasks(sender)[task].round][receiver].push_back({sender, receiver, bytes});
+        if (receiver != sender) parcels[plan.tasks(sender)[task].round][receiver].push_back({sender, receiver, bytes});
       }
     }
   }
@@ -123,13 +98,39 @@ void Timeline::add(double flops) {
   phase.flops[rank_] = flops;
 }
 
+void trace_assembly(const ProductPlan& plan, const PanelKey& key, StageTrace::Rank& rank, Timeline& timeline) {
+  if (rank.kept.panels.contains(key) && !rank.assembled.insert(key).second) return;
+  const Sector& sector = plan.form().sectors[key.sector];
+  const Definition& definition = *plan.definition();
+  const auto request = [&](int side, const MatrixTerm& factor, const Axis& depth, const Axis& free) {
+    if (rank.known_factors && !rank.known_factors->emplace(side, free.group(0)).second) return;
+    rank.pulls.add_panel({{factor}}, depth, depth.groups(), free, single(0), false);
+  };
+  double flops = 0;
+  for (Size column = key.columns.begin; column < key.columns.end; ++column) {
+    for (Size row = key.depth.begin; row < key.depth.end; ++row) {
+      for (const Block& block :
+           source_blocks(plan.form().right, sector.depth.group(row), sector.columns.group(column))) {
+        const Definition::Axes axes = definition.axes(block);
+        request(0, definition.left(), axes.depth, axes.rows);
+        request(1, definition.right(), axes.depth, axes.columns);
+        if (rank.known_factors) continue;
+        timeline.add(flops);
+        flops = 2 * definition.multiply_adds(block);
+      }
+    }
+  }
+  timeline.add(flops);
+}
+
 Transfers trace_product(const ProductPlan& plan, const Distribution& result, std::vector<StageTrace::Rank>& ranks) {
   const int count = static_cast<int>(ranks.size());
   const Parcels parcels = parcels_of(plan, result, count);
   Transfers transfers(1);
   for (int round = 0; round < plan.rounds(); ++round) {
     const std::size_t first = transfers.size();
-    for (int rank = 0; rank < count; ++rank) {
+    if (plan.lockstep()) trace_lockstep(plan, round, ranks, transfers);
+    for (int rank = 0; !plan.lockstep() && rank < count; ++rank) {
       PulledSteps(plan, ranks[rank], {transfers, ranks, rank, first}).run(steps_of(plan, rank, round));
     }
     if (parcels.empty()) continue;

@@ -20,6 +20,10 @@ class Timeline {
   std::size_t next_;
 };
 
+/// Makes a panel of a defined operand, unless the rank has it: block by block, each while the next one's factors
+/// arrive.
+void trace_assembly(const ProductPlan& plan, const PanelKey& key, StageTrace::Rank& rank, Timeline& timeline);
+
 Transfers trace_product(const ProductPlan& plan, const Distribution& result, std::vector<StageTrace::Rank>& ranks);
 
 }  // namespace torcc

@@ -41,7 +41,8 @@ void expect_the_engines_counts(const Stage& stage, const Machine& machine) {
   EXPECT_EQ(profile.traffic().remote_bytes > 0, machine.ranks > 1);
   for (const LineProfile& line : profile.lines) {
     const LineProfile& expected = traced.at({line.program, line.text});
-    EXPECT_EQ(line.remote_bytes, expected.remote_bytes) << line.text;
+    // The engine counts the mean bytes of a collective's members, which need not be a whole number.
+    EXPECT_NEAR(line.remote_bytes, expected.remote_bytes, 1e-9 * expected.remote_bytes) << line.text;
     EXPECT_EQ(line.flops, expected.flops) << line.text;
   }
 }
@@ -66,13 +67,17 @@ TEST(Transfers, AreTheSameAfterARehearsalAsAfterARun) {
 
 TEST(Transfers, AreTheBytesAndOperationsThatTheEngineCounts) {
   if (world().most_ranks_on_a_node() > 1) GTEST_SKIP() << "Traces are for one rank on each node.";
-  for (int seed = 0; seed < 4; ++seed) {
+  for (int seed = 0; seed < 6; ++seed) {
     SCOPED_TRACE(seed);
     std::mt19937 random(seed);
     const Hamiltonian hamiltonian(random_spaces(random, seed % 2 == 1));
     hamiltonian.levels.values().assign(hamiltonian.spaces.all.size(), 1);
     const Ccsd solver(hamiltonian, Amplitudes(hamiltonian.spaces, "t", "T"), {.diis_size = 0, .mixed = false});
     Machine machine{world().size(), 1};
+    if (seed >= 2) {
+      const Torus torus(machine.ranks % 2 == 0 ? std::vector{2, machine.ranks / 2} : std::vector{machine.ranks});
+      machine.placement = std::make_shared<Placement>(Placement::filled(torus, machine.ranks, 1));
+    }
     const StageEstimate roomy = estimate(solver.stage(), machine);
     for (const Size bytes : {machine.bytes_per_rank, (2 * roomy.floor_bytes + roomy.planned_bytes) / 3}) {
       machine.bytes_per_rank = bytes;
