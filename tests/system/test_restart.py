@@ -257,7 +257,7 @@ def test_converged_amplitudes_whose_save_failed_are_saved_during_the_triples(cas
     owner, real = tmp_path / "job.chk.h5.owner", tmp_path / "real"
 
     def answer_until_a_save_has_failed() -> bool:
-        with contextlib.suppress(OSError), open(os.open(owner, os.O_WRONLY | os.O_NONBLOCK), "wb") as pipe:
+        with contextlib.suppress(OSError), os.fdopen(os.open(owner, os.O_WRONLY | os.O_NONBLOCK), "wb") as pipe:
             if "no checkpoint of converged CCSD" in running.output:
                 pipe.write(real.replace(owner).read_bytes())
         return not real.exists()
