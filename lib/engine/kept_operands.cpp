@@ -23,13 +23,18 @@ bool KeptOperands::is_due(const PanelKey& key, Precision wanted) {
   return plan_.serving(key, wanted) != nullptr && !filled_.contains(key);
 }
 
+bool KeptOperands::claim(const PanelKey& key) {
+  const std::scoped_lock lock(*filling_);
+  return filled_.insert(key).second;
+}
+
 Panel KeptOperands::get(const PanelKey& key, const Panel& spare, Assembler& assembler) {
   const KeptPanel* kept = plan_.serving(key, spare.data().precision);
   if (kept == nullptr) {
     assembler.fill(spare);
     return spare;
   }
-  const bool is_new = (std::scoped_lock(*filling_), filled_.insert(key).second);
+  const bool is_new = claim(key);
   if (kept->on_disk) return use_from_disk(key, is_new, spare, assembler);
   return use(kept->keeping, memory_ + kept->offset, is_new, spare, assembler);
 }

@@ -24,6 +24,8 @@ class KeptOperands {
   [[nodiscard]] bool is_due(const PanelKey& key, Precision wanted);
 
  private:
+  /// Whether the caller is the first to want the panel, and so must fill it.
+  bool claim(const PanelKey& key);
   /// With its numbers at `memory`. The result is there too, or in `spare`.
   Panel use(Keeping keeping, std::byte* memory, bool is_new, const Panel& spare, Assembler& assembler);
   Panel use_from_disk(const PanelKey& key, bool is_new, const Panel& spare, Assembler& assembler);
