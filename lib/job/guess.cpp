@@ -124,10 +124,10 @@ class PairedAmplitudes {
 };
 
 /// From this rank's pairs: the strongest evidence in each row, reduced to what is decisive.
-std::vector<Parity> collect_parities(PairTransfer& transfer, const Tensor& doubles, PairedAmplitudes& guess) {
+std::vector<SignProduct> collect_parities(PairTransfer& transfer, const Tensor& doubles, PairedAmplitudes& guess) {
   const PairLayout& layout = transfer.layout();
   const Size o = layout.occupied();
-  std::vector<Parity> parities;
+  std::vector<SignProduct> parities;
   std::vector<double> records;
   for (const PairTransfer::Batch& batch : transfer.batches()) {
     transfer.gather(doubles, batch, records);
@@ -136,7 +136,7 @@ std::vector<Parity> collect_parities(PairTransfer& transfer, const Tensor& doubl
     for (Size j = batch.js.begin; j < batch.js.end; ++j) {
       const auto theirs = guess.pair(batch.i, j);
       for (Size a = 0; a < layout.virtuals(); ++a) {
-        Parity best;
+        SignProduct best;
         for (Size b = rows.columns[a].begin; b < rows.columns[a].end; ++b) {
           const double evidence = *mine++ * theirs(a, b);
           const bool trivial = batch.i == j && a == b;
@@ -153,10 +153,10 @@ std::vector<Parity> collect_parities(PairTransfer& transfer, const Tensor& doubl
 void find_signs(const World& world, PairTransfer& transfer, const Tensor& doubles, PairedAmplitudes& guess,
                 Pairing& pairing) {
   const Size orbitals = std::ssize(pairing.sign);
-  std::vector<Parity> mine, all;
+  std::vector<SignProduct> mine, all;
   world.agree([&] { mine = collect_parities(transfer, doubles, guess); });
   for (int rank = 0; rank < world.size(); ++rank) {
-    std::vector<Parity> theirs = mine;
+    std::vector<SignProduct> theirs = mine;
     world.broadcast(theirs, rank);
     all.insert(all.end(), theirs.begin(), theirs.end());
     if (std::ssize(all) > 16 * orbitals) all = ParitySolver(orbitals, all).decisive();

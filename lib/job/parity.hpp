@@ -11,7 +11,7 @@
 namespace torcc {
 
 /// Evidence on the product of four orbitals' signs.
-struct Parity {
+struct SignProduct {
   std::array<Size, 4> orbitals{};
   double evidence = 0;  ///< Its sign is the product's, and its size says how far to trust it.
 };
@@ -19,10 +19,10 @@ struct Parity {
 /// Finds signs that agree with the strongest evidence, by Gaussian elimination modulo 2.
 class ParitySolver {
  public:
-  ParitySolver(Size orbitals, std::vector<Parity> parities);
+  ParitySolver(Size orbitals, std::vector<SignProduct> parities);
 
   /// Those that stronger ones neither imply nor contradict: at most one an orbital.
-  [[nodiscard]] const std::vector<Parity>& decisive() const { return decisive_; }
+  [[nodiscard]] const std::vector<SignProduct>& decisive() const { return decisive_; }
   /// +1 for orbitals whose sign is left free.
   [[nodiscard]] int sign(Size orbital) const { return !rows_[orbital].empty() && rows_[orbital][odd_] ? -1 : 1; }
 
@@ -30,12 +30,13 @@ class ParitySolver {
   Size odd_;  ///< The bit of a row that holds its right-hand side.
   /// By pivot, which no other row contains.
   std::vector<boost::dynamic_bitset<>> rows_;
-  std::vector<Parity> decisive_;
+  std::vector<SignProduct> decisive_;
 };
 
-inline ParitySolver::ParitySolver(Size orbitals, std::vector<Parity> parities) : odd_(orbitals), rows_(orbitals) {
-  std::ranges::stable_sort(parities, std::greater(), [](const Parity& parity) { return std::abs(parity.evidence); });
-  for (const Parity& parity : parities) {
+inline ParitySolver::ParitySolver(Size orbitals, std::vector<SignProduct> parities) : odd_(orbitals), rows_(orbitals) {
+  std::ranges::stable_sort(parities, std::greater(),
+                           [](const SignProduct& parity) { return std::abs(parity.evidence); });
+  for (const SignProduct& parity : parities) {
     boost::dynamic_bitset<> row(orbitals + 1);
     row[odd_] = parity.evidence < 0;
     for (const Size orbital : parity.orbitals) {

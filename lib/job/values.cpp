@@ -17,7 +17,7 @@ bool says(const Entry& entry, std::string_view word) { return boost::iequals(ent
 
 int choice(const Entry& entry, std::initializer_list<std::string_view> words) {
   const auto* found = std::ranges::find_if(words, [&](std::string_view word) { return says(entry, word); });
-  if (found == words.end()) fail(Status::bad_input, "write {}", fmt::join(words, " or "));
+  if (found == words.end()) fail(Status::bad_input, "write {}", fmt::join(words.begin(), words.end(), " or "));
   return static_cast<int>(found - words.begin());
 }
 

@@ -34,3 +34,19 @@ def test_includes_point_downwards():
 def test_a_library_belongs_to_one_layer(pattern, layer):
     users = {source.relative_to(ROOT) for source in SOURCES if re.search(pattern, source.read_text())}
     assert {user.parent.name for user in users} == {layer}, users
+
+
+def test_no_two_types_share_a_name():
+    """The linker would silently mix their templates, wherever those are not inlined."""
+    homes = {}
+    for source in SOURCES:
+        namespaces = []
+        for line in source.read_text().splitlines():
+            if opened := re.fullmatch(r"namespace ?([\w:]*) \{", line):
+                namespaces.append(opened[1] or str(source))
+            elif line.startswith("}  // namespace"):
+                namespaces.pop()
+            elif defined := re.match(r"(?:struct|class|enum class) (\w+)(?: final)? [{:]", line):
+                name = "::".join([*namespaces, defined[1]])
+                assert homes.setdefault(name, source) == source, name
+    assert "torcc::Tensor" in homes
