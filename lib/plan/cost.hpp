@@ -11,6 +11,9 @@ namespace torcc {
 /// The machine as one of a rank's threads has it, when each runs tasks of its own.
 Machine one_thread_of(Machine machine);
 
+/// Threads are never quite equally fast, so work that cannot be stolen takes this much longer on the slowest.
+constexpr double unevenness = 0.05;
+
 /// Of c[m, n] += a[m, k] b[k, n], with operands in the cache.
 double gemm_seconds(double m, double n, double k, Precision precision, const Machine& machine);
 /// The rate that large products tend to.

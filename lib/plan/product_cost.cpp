@@ -71,6 +71,15 @@ double boxes_along(const Axis& axis, Size group) {
   return axis.is_diagonal(group) ? static_cast<double>(axis.indices()[0].space.tile(axis.group(group)[0]).size) : 1;
 }
 
+/// Threads that share a step wait for the slowest. Most lines of a panel go to the cache of another core for GEMM, and
+/// come back to be packed again.
+Work in_shared_steps(Work work, const Machine& machine) {
+  if (machine.threads == 1 || machine.device_bytes > 0) return work;
+  work.seconds +=
+      unevenness * work.seconds + memory_seconds(2 * work.packed_bytes * (1 - 1.0 / machine.threads), machine);
+  return work;
+}
+
 }  // namespace
 
 ProductCost::ProductCost(const ProductPlan& product, const Intermediates& intermediates, const Machine& machine)
@@ -194,7 +203,7 @@ Work ProductCost::task(const PanelTask& task, const PanelTask* before, Precision
   const double leaving = elements_in(sector, sides_of(Matrix::result, sector, brick)) * (1 - 1.0 / machine_.ranks);
   work += work_of({.in_runs = leaving, .passing = leaving}, misses(precision), precision, machine_);
   if (machine_.threads > 1) work.seconds += static_cast<double>(steps + 1) * machine_.rates.team_seconds;
-  return work;
+  return in_shared_steps(work, machine_);
 }
 
 Work ProductCost::assembly(const PanelKey& panel, Precision precision) const {
@@ -205,7 +214,7 @@ Work ProductCost::assembly(const PanelKey& panel, Precision precision) const {
   const Sector& sector = product_.form().sectors[panel.sector];
   const Brick brick{{}, panel.columns, panel.depth};
   Work work = elements_in(sector, sides_of(Matrix::right, sector, brick)) / std::max(assembly_.elements, 1.0) * sampled;
-  return work += moving(Matrix::right, panel.sector, brick, precision);
+  return in_shared_steps(work += moving(Matrix::right, panel.sector, brick, precision), machine_);
 }
 
 }  // namespace torcc

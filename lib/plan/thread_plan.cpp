@@ -4,13 +4,11 @@
 #include <numeric>
 
 #include "kernel/work_stealing.hpp"
+#include "plan/cost.hpp"
 #include "plan/routes.hpp"
 
 namespace torcc {
 namespace {
-
-/// Threads are never quite equally fast, and only whole tasks can be stolen to make up for that.
-constexpr double unevenness = 0.05;
 
 /// Runs of equal time. Neighbouring tasks share panels, and write neighbouring blocks.
 std::vector<Range> deal(std::span<const double> seconds, int workers) {
