@@ -6,12 +6,6 @@
 
 namespace torcc {
 
-inline Move matrix_copy(Size rows, Size columns, MatrixView from, MatrixView to) {
-  return {from.data,
-          to.data,
-          {{{rows, from.row_stride(), to.row_stride()}, {columns, from.column_stride(), to.column_stride()}}}};
-}
-
 /// Dense matrices over two sides, one for each parity, back to back: what GEMM reads and writes.
 class Panel {
  public:

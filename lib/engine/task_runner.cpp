@@ -39,10 +39,10 @@ bool TaskRunner::run(std::span<const PanelTask> tasks, const Taker& deliver, con
     context_.apply(packing);
     if (n + 1 < steps.size()) packing = request(steps[n + 1]);
     const Sector& sector = form_.sectors[task->sector];
-    const Panel result = result_panel(form_, sector, brick, result_);
+    const Panel result = panel_of(Role::result, form_, sector, brick, result_);
     if (expect && brick.depth.end == task->brick.depth.end) expect(*task, result);
-    multiply(context_, sector, brick, left_panel(form_, sector, brick, left_), right_operand(steps[n]), result,
-             brick.depth.begin != task->brick.depth.begin);
+    multiply(context_, sector, brick, panel_of(Role::left, form_, sector, brick, left_), right_operand(steps[n]),
+             result, brick.depth.begin != task->brick.depth.begin);
     if (brick.depth.end == task->brick.depth.end) deliver(*task, result);
   }
   return true;
@@ -57,24 +57,24 @@ std::vector<MoveList> TaskRunner::request(const Step& step) {
   std::vector<MoveList> packing;
   fetcher_.clear();
   if (!same_depth || before.brick.rows != step.brick.rows) {
-    plan_packing(left_panel(form_, sector, step.brick, left_), form_.left.terms, false, fetcher_, packing);
+    plan_packing(panel_of(Role::left, form_, sector, step.brick, left_), form_.left.terms, false, fetcher_, packing);
   }
   if (!assembler_ && (!same_depth || before.brick.columns != step.brick.columns)) {
-    plan_packing(right_panel(form_, sector, step.brick, right_), form_.right.terms, form_.triangular, fetcher_,
-                 packing);
+    plan_packing(panel_of(Role::right, form_, sector, step.brick, right_), form_.right.terms, form_.triangular,
+                 fetcher_, packing);
   }
   return packing;
 }
 
 Panel TaskRunner::right_operand(const Step& step) {
-  if (!assembler_) return right_panel(form_, form_.sectors[step.task->sector], step.brick, right_);
+  if (!assembler_) return panel_of(Role::right, form_, form_.sectors[step.task->sector], step.brick, right_);
   const PanelKey key = plan_.key(step.task->sector, step.brick);
   const Panel stored = defined_panel(key);
   return key.columns == step.brick.columns ? stored : stored.transpose();
 }
 
 Panel TaskRunner::defined_panel(const PanelKey& key) {
-  const Panel spare = right_panel(form_, form_.sectors[key.sector], {{}, key.columns, key.depth}, right_);
+  const Panel spare = panel_of(Role::right, form_, form_.sectors[key.sector], {{}, key.columns, key.depth}, right_);
   return kept_.get(key, spare, *assembler_);
 }
 

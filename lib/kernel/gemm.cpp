@@ -6,6 +6,7 @@
 #include <climits>
 
 #include "core/error.hpp"
+#include "kernel/thin_gemm.hpp"
 
 extern "C" {
 void sgemm_(const char*, const char*, const int*, const int*, const int*, const float*, const float*, const int*,
@@ -39,6 +40,10 @@ void one_call(int m, int n, int k, double alpha, MatrixView a, MatrixView b, dou
 }
 
 void one_thread(Size m, Size n, Size k, double alpha, MatrixView a, MatrixView b, double beta, MatrixView c) {
+  if (beta == 0 || beta == 1) {
+    if (is_thin(m, n, k)) return thin_gemm(m, n, k, alpha, a, b, beta == 1, c);
+    if (is_thin(n, m, k)) return thin_gemm(n, m, k, alpha, b.transpose(), a.transpose(), beta == 1, c.transpose());
+  }
   in_pieces(m, call_limit(), [&](Range rows) {
     in_pieces(n, call_limit(), [&](Range columns) {
       // A depth of zero still needs its one call, to scale c.

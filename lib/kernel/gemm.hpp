@@ -1,7 +1,7 @@
 #pragma once
 
 #include "core/matrix.hpp"
-#include "core/precision.hpp"
+#include "kernel/move.hpp"
 
 namespace torcc {
 
@@ -20,6 +20,12 @@ struct MatrixView {
 };
 
 inline MatrixView view(const Matrix& matrix) { return {matrix.values.data(), matrix.columns}; }
+
+inline Move matrix_copy(Size rows, Size columns, MatrixView from, MatrixView to) {
+  return {from.data,
+          to.data,
+          {{{rows, from.row_stride(), to.row_stride()}, {columns, from.column_stride(), to.column_stride()}}}};
+}
 
 /// c[m, n] = alpha a[m, k] b[k, n] + beta c, all in one precision, on the rank's threads, or within a task on that
 /// task's. Sizes may be zero or beyond the BLAS's integers.

@@ -6,6 +6,7 @@
 
 #include "kernel/gemm.hpp"
 #include "kernel/loops.hpp"
+#include "kernel/thin_gemm.hpp"
 
 namespace torcc {
 namespace {
@@ -90,37 +91,52 @@ TEST(Loops, ZeroOverAVanishingGapStaysZero) {
   EXPECT_THAT(values, testing::ElementsAre(0, 2, 3, 2));
 }
 
+/// The values are small integers, so any order of summation gives the same result.
+template <class Real>
+void check_gemm(std::mt19937& random, Size m, Size n, Size k, double beta) {
+  const auto view_of = [&](const std::vector<Real>& values, Size rows, Size columns) {
+    const bool transposed = random() % 2 == 0;
+    return MatrixView{values.data(), transposed ? rows : columns, transposed};
+  };
+  const auto at = [](MatrixView matrix, Size row, Size column) { return *matrix.from(row, column).data.as<Real>(); };
+  const auto a = random_values<Real>(random, m * k);
+  const auto b = random_values<Real>(random, k * n);
+  auto c = random_values<Real>(random, m * n);
+  const MatrixView left = view_of(a, m, k);
+  const MatrixView right = view_of(b, k, n);
+  const MatrixView result = view_of(c, m, n);
+  std::vector<double> expected;
+  for (Size e = 0; e < m * n; ++e) {
+    expected.push_back(beta * at(result, e / n, e % n));
+    for (Size x = 0; x < k; ++x) expected.back() += 2 * at(left, e / n, x) * at(right, x, e % n);
+  }
+  gemm(m, n, k, 2, left, right, beta, result);
+  for (Size e = 0; e < m * n; ++e) ASSERT_EQ(at(result, e / n, e % n), expected[e]) << m << ' ' << n << ' ' << k;
+}
+
 TEST(Gemm, MatchesPlainLoopsInAnyOrientationAndUnderALowCallLimit) {
   std::mt19937 random(2);
   const Size usual_limit = call_limit();
   for (int trial = 0; trial < 64; ++trial) {
     call_limit() = trial % 2 == 0 ? usual_limit : 11;
     const auto size = [&] { return static_cast<Size>(random() % 8 == 0 ? 0 : random() % 150); };
-    const Size m = size();
-    const Size n = size();
-    const Size k = size();
-    const auto view_of = [&](const std::vector<double>& values, Size rows, Size columns) {
-      const bool transposed = random() % 2 == 0;
-      return MatrixView{values.data(), transposed ? rows : columns, transposed};
-    };
-    const auto at = [](MatrixView matrix, Size row, Size column) {
-      return *matrix.from(row, column).data.as<double>();
-    };
-    const auto a = random_values<double>(random, m * k);
-    const auto b = random_values<double>(random, k * n);
-    auto c = random_values<double>(random, m * n);
-    const MatrixView left = view_of(a, m, k);
-    const MatrixView right = view_of(b, k, n);
-    const MatrixView result = view_of(c, m, n);
-    std::vector<double> expected;
-    for (Size e = 0; e < m * n; ++e) {
-      expected.push_back(3 * at(result, e / n, e % n));
-      for (Size x = 0; x < k; ++x) expected.back() += 2 * at(left, e / n, x) * at(right, x, e % n);
-    }
-    gemm(m, n, k, 2, left, right, 3, result);
-    for (Size e = 0; e < m * n; ++e) ASSERT_EQ(at(result, e / n, e % n), expected[e]);
+    const std::array sizes{size(), size(), size()};
+    check_gemm<double>(random, sizes[0], sizes[1], sizes[2], 3);
   }
   call_limit() = usual_limit;
+}
+
+TEST(Gemm, ThinProductsMatchPlainLoops) {
+  std::mt19937 random(3);
+  int trial = 0;
+  for (const auto [m, n, k] : std::to_array<std::array<Size, 3>>(
+           {{4, 200, 96}, {17, 193, 131}, {45, 301, 1400}, {55, 4201, 97}, {70, 431, 200}, {200, 1301, 170}})) {
+    ASSERT_TRUE(is_thin(m, n / 2, k));
+    for (int repeat = 0; repeat < 2; ++repeat, ++trial) {
+      check_gemm<float>(random, m, n, k, trial % 2);
+      check_gemm<double>(random, n, m, k, trial / 2 % 2);
+    }
+  }
 }
 
 }  // namespace
