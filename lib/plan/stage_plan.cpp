@@ -124,7 +124,8 @@ Size StagePlan::buffer_bytes() const {
 
 /// Smaller panels would save little beside the intermediates, and make too many tasks to plan.
 Size StagePlan::least_panel() const {
-  const auto share = static_cast<std::uint64_t>(scratch_bytes() / real_bytes / (machine_.disk ? 128 : 16));
+  const Size parts = machine_.disk ? 128 : (machine_.ranks <= 16 ? 64 : 16);
+  const auto share = static_cast<std::uint64_t>(scratch_bytes() / real_bytes / parts);
   return std::clamp(static_cast<Size>(std::bit_floor(share)), smallest_panel, largest_panel({}));
 }
 
