@@ -37,8 +37,17 @@ std::vector<std::string_view> fields_of(std::string_view line) {
   return fields;
 }
 
+bool is_number(std::string_view field) { return parse_real(field).has_value(); }
+
+/// A title or the columns' names, and not an entry with a faulty coordinate.
+bool is_heading(const Torus& torus, std::span<const std::string_view> fields) {
+  if (std::ssize(fields) == torus.dimensions() + 1) return std::ranges::none_of(fields, is_number);
+  return fields.size() < 2 || !is_number(fields[1]);
+}
+
 int position_from(const LineReader& reader, const Torus& torus, std::span<const std::string_view> fields) {
-  if (std::ssize(fields) != torus.dimensions()) {
+  const bool has_remark = std::ssize(fields) > torus.dimensions() && !is_number(fields[torus.dimensions()]);
+  if (std::ssize(fields) != torus.dimensions() && !has_remark) {
     reader.refuse(fmt::format("torus {} needs a host name and {} coordinates on each line, but {} follow the name",
                               torus.text(), torus.dimensions(), fields.size()));
   }
@@ -46,8 +55,8 @@ int position_from(const LineReader& reader, const Torus& torus, std::span<const 
   for (int dimension = 0; dimension < torus.dimensions(); ++dimension) {
     const double value = parse_real(fields[dimension]).value_or(-1);
     if (value < 0 || value >= torus.side(dimension) || value != std::floor(value)) {
-      reader.refuse(fmt::format("coordinate {} must be a whole number from 0 to {} in torus {}", dimension + 1,
-                                torus.side(dimension) - 1, torus.text()));
+      reader.refuse(fmt::format("after the host name, coordinate {} must be a whole number from 0 to {} in torus {}",
+                                dimension + 1, torus.side(dimension) - 1, torus.text()));
     }
     coordinates.push_back(static_cast<int>(value));
   }
@@ -62,9 +71,7 @@ Entries read_entries(const std::filesystem::path& path, const Torus& torus) {
     ++number;
     if (line->find('\0') != std::string_view::npos) reader.refuse("is not plain text; save the map as UTF-8");
     const std::vector<std::string_view> fields = fields_of(*line);
-    const auto is_number = [](std::string_view field) { return parse_real(field).has_value(); };
-    const bool is_heading = entries.empty() && (fields.size() < 2 || !is_number(fields[1]));
-    if (fields.empty() || is_heading) continue;
+    if (fields.empty() || (entries.empty() && is_heading(torus, fields))) continue;
     const int position = position_from(reader, torus, std::span(fields).subspan(1));
     std::vector<Entry>& known = entries[lower_case(fields[0])];
     if (std::ranges::count(known, position, &Entry::position) == 0) known.push_back({position, number});

@@ -137,7 +137,7 @@ std::vector<int> read(const std::string& text, const std::vector<std::string>& h
 }
 
 TEST(TorusMap, IsReadAsPeopleSaveIt) {
-  for (const char* text : {"a 0 1\nb 2 2\nother 3 0\n", "\xEF\xBB\xBFhost,x,y\r\n\"a\",0,1\r\n,,\r\nB,2.0,2.0",
+  for (const char* text : {"a 0 1 new\nb 2 2\nother 3 0\n", "\xEF\xBB\xBFhost,x,y\r\n\"a\",0,1\r\n,,\r\nB,2.0,2.0",
                            "# racks\nOur machine\n\na.example.org: (0, 1)\nb\t2;2  # spare\nb 2 2\n"}) {
     EXPECT_THAT(read(text), ElementsAre(8, 1)) << text;
   }
@@ -151,6 +151,8 @@ TEST(TorusMap, NamesTheFault) {
   };
   refuses("a 0 1\nb 2\n", "line 2", "2 coordinates");
   refuses("a 0 1\n\nb 2 3\n", "line 3", "coordinate 2 must be a whole number from 0 to 2");
+  refuses("host x y\na NA 1\n", "line 2", "coordinate 1");
+  refuses("a 0 1 2\n", "line 1", "2 coordinates");
   refuses("a 0.5 1\n", "line 1", "coordinate 1");
   refuses("a 0 1\nb one 1\n", "line 2", "coordinate 1");
   refuses("a 0 1\nb 1 1\na 0 2\n", "line 3", "other coordinates on line 1");
