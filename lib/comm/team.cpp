@@ -17,7 +17,6 @@ struct Team::State {
   MPI_Comm communicator = MPI_COMM_NULL;
   std::optional<Algorithm> insisted = {};
   std::map<Way, Script> scripts = {};
-  std::map<Way, Size> calls = {};
   Sent sent = {};
   std::unique_ptr<CollectiveRun> run = {};
 
@@ -33,7 +32,6 @@ struct Team::State {
     const Size needed = plan.scratch_bytes(way.first, way.second, call.block);
     TORCC_ASSERT(std::ssize(call.scratch) >= needed);
     call.scratch = call.scratch.first(needed);
-    ++calls[way];
     run = way.second == Algorithm::library ? start_library(call) : start_script(call, way);
   }
 
@@ -79,14 +77,6 @@ const TeamPlan& Team::plan() const { return state_->plan; }
 int Team::index() const { return state_->member; }
 const Team::Sent& Team::sent() const { return state_->sent; }
 void Team::insist_on(std::optional<Algorithm> algorithm) { state_->insisted = algorithm; }
-
-std::string Team::usage() const {
-  std::string text;
-  for (const auto& [way, calls] : state_->calls) {
-    text += fmt::format("{}{} by {} ({})", text.empty() ? "" : ", ", name_of(way.first), name_of(way.second), calls);
-  }
-  return text;
-}
 
 void Team::start_allgather(std::byte* buffer, Size bytes_per_member) {
   start({.collective = Collective::allgather, .in = buffer, .block = bytes_per_member});

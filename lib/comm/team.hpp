@@ -5,7 +5,6 @@
 #include <memory>
 #include <optional>
 #include <span>
-#include <string>
 
 #include "comm/world.hpp"
 #include "core/precision.hpp"
@@ -37,8 +36,6 @@ class Team {
   /// Row-major over the team's dimensions.
   [[nodiscard]] int index() const;
   [[nodiscard]] const Sent& sent() const;
-  /// How often each collective ran by which algorithm, as "allgather by necklaces (12), allgather by mpi (3)".
-  [[nodiscard]] std::string usage() const;
   /// Overrides the cost model with one of plan().options(), or hands the choice back to it.
   void insist_on(std::optional<Algorithm> algorithm);
 

@@ -136,7 +136,7 @@ void bench(const World& world, const Log& log, const BenchSettings& bench, Resul
     fail(Status::bad_input, "--collectives beside a problem needs --torus; give it, or time them in two runs");
   }
   const Resources& resources = results.resources.emplace(equip(world, settings));
-  log_setup(log, settings, resources);
+  if (bench.occupied > 0) log_setup(log, settings, resources);
   if (bench.collectives) {
     results.bench->collectives = time_collectives(world, log, *resources.placement, spare_bytes_per_rank(resources));
   }

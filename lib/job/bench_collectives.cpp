@@ -31,29 +31,43 @@ class Timer {
       const Buffer memory(2 * buffer + scratch);
       std::memset(memory.data(), 0, memory.bytes());
       const Size first = std::ssize(timings);
+      std::vector<Team::Sent> sent;
       for (const CollectiveCost& choice : plan_.options(collective, block)) {
         team_.insist_on(choice.algorithm);
+        sent.push_back(run_once(collective, block, memory));
         timings.push_back({plan_.shape().text(), collective, choice.algorithm, block,
                            best_seconds(collective, block, memory), choice.seconds,
                            choice.algorithm == plan_.choose(collective, block).algorithm});
       }
-      log_rows(std::span(timings).subspan(first));
+      log_rows(std::span(timings).subspan(first), sent);
     }
   }
 
  private:
-  /// Of the slowest rank. The first run also makes connections, and never counts.
+  /// It also makes the connections, so it is not timed. Returns what a rank sent on average.
+  Team::Sent run_once(Collective collective, Size block, const Buffer& memory) {
+    const Team::Sent before = team_.sent();
+    start(collective, block, memory);
+    Team::finish({&team_});
+    const auto mean = [&](double Team::Sent::*count) {
+      return world_.sum(team_.sent().*count - before.*count) / world_.size();
+    };
+    return {mean(&Team::Sent::messages), mean(&Team::Sent::bytes), mean(&Team::Sent::hop_bytes)};
+  }
+
+  /// Of the slowest rank.
   double best_seconds(Collective collective, Size block, const Buffer& memory) {
     constexpr int most_runs = 10;
     constexpr double enough_seconds = 0.02;
     double best = HUGE_VAL, spent = 0;
-    for (int run = 0; run < 3 || (run < most_runs && spent < enough_seconds); ++run) {
+    for (int run = 0; run < 2 || (run < most_runs && spent < enough_seconds); ++run) {
       world_.barrier();
       const Stopwatch watch;
       start(collective, block, memory);
       Team::finish({&team_});
       const double seconds = world_.max(watch.seconds());
-      if (run > 0) best = std::min(best, seconds), spent += seconds;
+      best = std::min(best, seconds);
+      spent += seconds;
     }
     return best;
   }
@@ -82,7 +96,8 @@ class Timer {
     for (const CollectiveCost& choice : plan_.options(collective, 0)) {
       if (choice.algorithm != Algorithm::library && world_.is_root()) log_schedule(collective, choice.algorithm);
     }
-    log_("  {:>10}  {:<16}{:>13} {:>13}", "block", "algorithm", "measured/us", "predicted/us");
+    log_("  {:>10}  {:<16}{:>9} {:>10} {:>10} {:>13} {:>13}", "block", "algorithm", "messages", "bytes", "hop-bytes",
+         "measured/us", "predicted/us");
   }
 
   void log_schedule(Collective collective, Algorithm algorithm) const {
@@ -97,12 +112,14 @@ class Timer {
          checks ? "; checked" : "");
   }
 
-  void log_rows(std::span<const TimedCollective> rows) const {
+  void log_rows(std::span<const TimedCollective> rows, const std::vector<Team::Sent>& sent) const {
     const double least = std::ranges::min(rows, {}, &TimedCollective::seconds).seconds;
-    for (const TimedCollective& row : rows) {
-      log_("  {:>10}  {:<16}{:13.1f} {:13.1f}{}{}", &row == rows.data() ? format_bytes(row.block_bytes) : "",
-           name_of(row.algorithm), 1e6 * row.seconds, 1e6 * row.predicted_seconds,
-           row.seconds == least ? "  fastest" : "", row.chosen ? "  chosen" : "");
+    for (Size n = 0; n < std::ssize(rows); ++n) {
+      const TimedCollective& row = rows[n];
+      log_("  {:>10}  {:<16}{:9.3g} {:>10} {:>10} {:13.1f} {:13.1f}{}{}", n == 0 ? format_bytes(row.block_bytes) : "",
+           name_of(row.algorithm), sent[n].messages, format_bytes(sent[n].bytes), format_bytes(sent[n].hop_bytes),
+           1e6 * row.seconds, 1e6 * row.predicted_seconds, row.seconds == least ? "  fastest" : "",
+           row.chosen ? "  chosen" : "");
     }
   }
 
@@ -118,6 +135,7 @@ class Timer {
 std::vector<TimedCollective> time_collectives(const World& world, const Log& log, const Placement& placement,
                                               Size bytes_per_rank) {
   if (world.size() == 1) fail(Status::bad_input, "--collectives needs several ranks; start it with mpiexec -n N");
+  log("Collectives on {}", placement.description());
   std::vector<TimedCollective> timings;
   for (Dimensions dimensions = 1; dimensions <= placement.grid().all_dimensions(); dimensions = 2 * dimensions + 1) {
     Timer timer(world, log, placement, dimensions, bytes_per_rank);

@@ -12,7 +12,13 @@
 namespace torcc {
 namespace {
 
-constexpr int shapes_tried = 12, passes_of_swaps = 8;
+constexpr int shapes_tried = 12;
+
+/// A pass tries about degree² swaps for each point, so very large grids get fewer passes, or none.
+Size passes_of_swaps(const Torus& grid) {
+  const Size degree = std::ssize(grid.directions());
+  return std::min<Size>(8, (Size{1} << 23) / (1 + grid.size() * degree * degree * degree));
+}
 
 /// The smallest box round the guests, and their coordinates in it. It may straddle the machine's seam.
 struct Box {
@@ -102,7 +108,7 @@ class Embedder {
       if (const double length = ring_lengths(embedding); length < shortest)
         shortest = length, best = std::move(embedding);
     }
-    for (int pass = 0; pass < passes_of_swaps && swap_for_the_better(best);) ++pass;
+    for (Size left = passes_of_swaps(best.grid); left > 0 && swap_for_the_better(best);) --left;
     return best;
   }
 

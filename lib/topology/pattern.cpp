@@ -1,6 +1,7 @@
 #include "topology/pattern.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <cstdlib>
 #include <map>
 #include <utility>
@@ -10,17 +11,17 @@
 namespace torcc {
 namespace {
 
-FlowRound shift(int members, int offset, double blocks, int repeats = 1) {
-  FlowRound phase{{}, repeats};
-  for (int from = 0; from < members; ++from) phase.flows.push_back({from, (from + offset) % members, blocks});
-  return phase;
+std::vector<Flow> shift(int members, int offset, double blocks) {
+  std::vector<Flow> flows(members);
+  for (int from = 0; from < members; ++from) flows[from] = {from, (from + offset) % members, blocks};
+  return flows;
 }
 
 /// Bruck's: one round for each bit of the distance.
 template <class Blocks>
 Pattern doubling(int members, Blocks blocks_at) {
   Pattern pattern;
-  for (int offset = 1; offset < members; offset *= 2) pattern.push_back(shift(members, offset, blocks_at(offset)));
+  for (int offset = 1; offset < members; offset *= 2) pattern.add(shift(members, offset, blocks_at(offset)));
   return pattern;
 }
 
@@ -28,12 +29,18 @@ Pattern doubling(int members, Blocks blocks_at) {
 template <class Blocks>
 Pattern binomial_tree(int members, Blocks blocks_for) {
   Pattern pattern;
-  for (int offset = 1; offset < members; offset *= 2) {
-    FlowRound& phase = *pattern.emplace(pattern.begin());
+  for (int offset = static_cast<int>(std::bit_floor<unsigned>(members - 1)); offset > 0; offset /= 2) {
+    std::vector<Flow> flows;
     for (int to = offset; to < members; to += 2 * offset) {
-      phase.flows.push_back({to - offset, to, blocks_for(std::min(offset, members - to))});
+      flows.push_back({to - offset, to, blocks_for(std::min(offset, members - to))});
     }
+    pattern.add(std::move(flows));
   }
+  return pattern;
+}
+
+Pattern then_ring(Pattern pattern, int members, double blocks) {
+  pattern.add(shift(members, 1, blocks), members - 1);
   return pattern;
 }
 
@@ -44,54 +51,96 @@ Pattern pairwise(int members) {
   const int samples = std::min(members - 1, most_samples);
   for (int sample = 0; sample < samples; ++sample) {
     const Range offsets = share(members - 1, samples, sample);
-    pattern.push_back(shift(members, 1 + (offsets.begin + offsets.end) / 2, 1, offsets.size()));
+    pattern.add(shift(members, 1 + (offsets.begin + offsets.end) / 2, 1), offsets.size());
   }
   return pattern;
 }
 
-/// The loads of one round.
-class Loads {
+/// For some of the carriers, which are the directed links and then each rank's way into its node: how long they are
+/// busy for each unit of length.
+using Loads = std::vector<std::pair<int, double>>;
+
+class LoadSum {
  public:
-  explicit Loads(const Placement& placement)
-      : placement_(placement),
-        on_link_(placement.torus().links()),
-        on_node_(placement.ranks()),
-        started_(placement.ranks()) {}
+  explicit LoadSum(const Placement& placement) : seconds_(placement.torus().links() + placement.ranks()) {}
 
-  /// Returns the hops.
-  int add(int from, int to, double length) {
-    const Torus& torus = placement_.torus();
-    const int end = placement_.position_of(to);
-    int hops = 0;
-    for (int dimension = 0, at = placement_.position_of(from); at != end; ++dimension) {
-      const int steps = torus.steps(at, end, dimension);
-      const Direction way{dimension, steps < 0 ? -1 : 1};
-      for (int hop = 0; hop < std::abs(steps); ++hop, ++hops, at = torus.neighbour(at, way)) {
-        busiest_link_ = std::max(busiest_link_, on_link_[torus.link(at, way)] += length);
-      }
-    }
-    if (hops == 0) on_node_[from] += length;
-    ++started_[from];
-    longest_ = std::max(longest_, hops);
-    return hops;
+  void add(int carrier, double seconds) {
+    if (seconds_[carrier] == 0) used_.push_back(carrier);
+    seconds_[carrier] += seconds;
   }
 
-  [[nodiscard]] double fixed_seconds() const {
-    return std::ranges::max(started_) * placement_.network().start_up + longest_ * placement_.network().latency;
-  }
-
-  [[nodiscard]] double seconds_per_length() const {
-    const Network& network = placement_.network();
-    return std::max(busiest_link_ / network.bandwidth, std::ranges::max(on_node_) / network.node_bandwidth);
+  /// Starts a new sum.
+  Loads take() {
+    Loads loads;
+    loads.reserve(used_.size());
+    for (const int carrier : used_) loads.emplace_back(carrier, std::exchange(seconds_[carrier], 0));
+    used_.clear();
+    return loads;
   }
 
  private:
-  const Placement& placement_;
-  std::vector<double> on_link_, on_node_;
-  std::vector<int> started_;
-  double busiest_link_ = 0;
-  int longest_ = 0;
+  std::vector<double> seconds_;
+  std::vector<int> used_;
 };
+
+/// Returns the hops.
+int route(const Placement& placement, int from, int to, double length, LoadSum& sum) {
+  const Torus& torus = placement.torus();
+  const int end = placement.position_of(to);
+  int hops = 0;
+  for (int dimension = 0, at = placement.position_of(from); at != end; ++dimension) {
+    const int steps = torus.steps(at, end, dimension);
+    const Direction way{dimension, steps < 0 ? -1 : 1};
+    for (int hop = 0; hop < std::abs(steps); ++hop, ++hops, at = torus.neighbour(at, way)) {
+      sum.add(torus.link(at, way), length / placement.network().bandwidth);
+    }
+  }
+  if (hops == 0) sum.add(torus.links() + from, length / placement.network().node_bandwidth);
+  return hops;
+}
+
+/// A set of flows, sent by every team. The counts are of all ranks together.
+struct Routed {
+  Loads loads;
+  int most_started = 0, most_hops = 0;
+  double messages = 0, length = 0, hop_length = 0;
+};
+
+Routed route_all(const Placement& placement, const std::vector<std::vector<int>>& teams, const std::vector<Flow>& flows,
+                 LoadSum& sum) {
+  Routed routed;
+  std::vector<int> started(placement.ranks());
+  for (const std::vector<int>& ranks : teams) {
+    for (const Flow& flow : flows) {
+      const int hops = route(placement, ranks[flow.from], ranks[flow.to], flow.length, sum);
+      routed.most_started = std::max(routed.most_started, ++started[ranks[flow.from]]);
+      routed.most_hops = std::max(routed.most_hops, hops);
+      ++routed.messages;
+      routed.length += flow.length;
+      routed.hop_length += hops * flow.length;
+    }
+  }
+  routed.loads = sum.take();
+  return routed;
+}
+
+/// The lengths of a step's messages, by sender and receiver; with a symmetry, of node 0's alone.
+std::map<std::pair<int, int>, double> messages_of(const Schedule& rounds, const ScheduleStep& step,
+                                                  const std::vector<double>& piece_lengths) {
+  std::map<std::pair<int, int>, double> lengths;
+  for (const PieceMove& move : step) {
+    const PieceMove sent = rounds.symmetry == Invariance::none ? move : copy_from(rounds, move, 0);
+    if (piece_lengths[move.piece] > 0) lengths[{sent.from, sent.to}] += piece_lengths[move.piece];
+  }
+  return lengths;
+}
+
+/// Every node's copy of a message of unit length from node 0.
+std::vector<Flow> copies_of(const Schedule& rounds, int to) {
+  std::vector<Flow> flows(rounds.torus.size());
+  for (int from = 0; from < rounds.torus.size(); ++from) flows[from] = {from, copy_from(rounds, {0, to}, from).to, 1};
+  return flows;
+}
 
 /// The ranks of every team, by member.
 std::vector<std::vector<int>> teams_along(const Placement& placement, Dimensions dimensions) {
@@ -106,21 +155,26 @@ std::vector<std::vector<int>> teams_along(const Placement& placement, Dimensions
 
 }  // namespace
 
+void Pattern::add(std::vector<Flow> flows, int repeats) {
+  rounds.push_back({{{static_cast<int>(sets.size())}}, repeats});
+  sets.push_back(std::move(flows));
+}
+
 Pattern pattern_of(const Schedule& rounds, const std::vector<double>& piece_lengths) {
-  const bool listed = rounds.symmetry == Invariance::none;
   Pattern pattern;
+  std::map<int, int> set_by_receiver;
   for (const ScheduleStep& step : rounds.steps) {
-    std::map<std::pair<int, int>, double> lengths;  // With a symmetry, of node 0's messages alone.
-    for (const PieceMove& move : step) {
-      const PieceMove sent = listed ? move : copy_from(rounds, move, 0);
-      if (piece_lengths[move.piece] > 0) lengths[{sent.from, sent.to}] += piece_lengths[move.piece];
+    const auto messages = messages_of(rounds, step, piece_lengths);
+    if (rounds.symmetry == Invariance::none) {
+      pattern.add({});
+      for (const auto& [ends, length] : messages) pattern.sets.back().push_back({ends.first, ends.second, length});
+      continue;
     }
-    FlowRound& phase = pattern.emplace_back();
-    for (const auto& [ends, length] : lengths) {
-      if (listed) phase.flows.push_back({ends.first, ends.second, length});
-      for (int from = 0; !listed && from < rounds.torus.size(); ++from) {
-        phase.flows.push_back({from, copy_from(rounds, {0, ends.second}, from).to, length});
-      }
+    Pattern::Round& round = pattern.rounds.emplace_back();
+    for (const auto& [ends, length] : messages) {
+      const auto [known, is_new] = set_by_receiver.try_emplace(ends.second, pattern.sets.size());
+      if (is_new) pattern.sets.push_back(copies_of(rounds, ends.second));
+      round.uses.push_back({known->second, length});
     }
   }
   return pattern;
@@ -130,13 +184,12 @@ std::vector<Pattern> library_patterns(Collective collective, int members) {
   if (members == 1) return {Pattern()};
   if (collective == Collective::scatter) return {binomial_tree(members, [](double subtree) { return subtree; })};
   if (collective == Collective::broadcast) {
-    Pattern scatter_and_ring = binomial_tree(members, [&](double subtree) { return subtree / members; });
-    scatter_and_ring.push_back(shift(members, 1, 1.0 / members, members - 1));
-    return {binomial_tree(members, [](int) { return 1.0; }), scatter_and_ring};
+    const Pattern scatter = binomial_tree(members, [&](double subtree) { return subtree / members; });
+    return {binomial_tree(members, [](int) { return 1.0; }), then_ring(scatter, members, 1.0 / members)};
   }
   if (collective == Collective::allgather || collective == Collective::reduce_scatter) {
     return {doubling(members, [&](int offset) { return std::min(offset, members - offset); }),
-            {shift(members, 1, 1, members - 1)}};
+            then_ring({}, members, 1)};
   }
   const auto with_bit = [&](int bit) { return members / (2 * bit) * bit + std::max(0, members % (2 * bit) - bit); };
   return {doubling(members, with_bit), pairwise(members)};
@@ -144,19 +197,28 @@ std::vector<Pattern> library_patterns(Collective collective, int members) {
 
 Price price_of(const Pattern& pattern, const Placement& placement, Dimensions dimensions) {
   const std::vector<std::vector<int>> teams = teams_along(placement, dimensions);
+  LoadSum sum(placement);
+  std::vector<Routed> sets;
+  sets.reserve(pattern.sets.size());
+  for (const std::vector<Flow>& flows : pattern.sets) sets.push_back(route_all(placement, teams, flows, sum));
   Price price;
-  for (const FlowRound& phase : pattern) {
-    Loads loads(placement);
-    const double weight = static_cast<double>(phase.repeats) / placement.ranks();
-    for (const std::vector<int>& ranks : teams) {
-      for (const Flow& flow : phase.flows) {
-        price.messages += weight;
-        price.length += weight * flow.length;
-        price.hop_length += weight * flow.length * loads.add(ranks[flow.from], ranks[flow.to], flow.length);
-      }
+  for (const Pattern::Round& round : pattern.rounds) {
+    const double weight = static_cast<double>(round.repeats) / placement.ranks();
+    int started = 0, hops = 0;
+    for (const Pattern::Use& use : round.uses) {
+      const Routed& set = sets[use.set];
+      for (const auto& [carrier, seconds] : set.loads) sum.add(carrier, use.scale * seconds);
+      started += set.most_started;
+      hops = std::max(hops, set.most_hops);
+      price.messages += weight * set.messages;
+      price.length += weight * use.scale * set.length;
+      price.hop_length += weight * use.scale * set.hop_length;
     }
-    price.fixed_seconds += phase.repeats * loads.fixed_seconds();
-    price.seconds_per_length += phase.repeats * loads.seconds_per_length();
+    double busiest = 0;
+    for (const auto& [carrier, seconds] : sum.take()) busiest = std::max(busiest, seconds);
+    price.fixed_seconds +=
+        round.repeats * (started * placement.network().start_up + hops * placement.network().latency);
+    price.seconds_per_length += round.repeats * busiest;
   }
   return price;
 }

@@ -13,12 +13,23 @@ struct Flow {
   double length = 0;
 };
 
-/// A round of messages, made a number of times.
-struct FlowRound {
-  std::vector<Flow> flows;
-  int repeats = 1;
+/// Rounds of messages. Many rounds send the same sets of them at other lengths, so each set is held, and routed, once.
+struct Pattern {
+  struct Use {
+    int set = 0;
+    double scale = 1;
+  };
+  struct Round {
+    std::vector<Use> uses;
+    int repeats = 1;
+  };
+
+  std::vector<std::vector<Flow>> sets;
+  std::vector<Round> rounds;
+
+  /// A round with a set of its own.
+  void add(std::vector<Flow> flows, int repeats = 1);
 };
-using Pattern = std::vector<FlowRound>;
 
 /// The messages of a merged schedule whose pieces have the given lengths.
 Pattern pattern_of(const Schedule& rounds, const std::vector<double>& piece_lengths);

@@ -29,9 +29,8 @@ class Placement {
   [[nodiscard]] int ranks() const { return grid_.size(); }
   [[nodiscard]] int nodes() const { return static_cast<int>(position_of_node_.size()); }
   [[nodiscard]] int node_of(int rank) const { return node_of_rank_[rank]; }
-  /// The node of torus() at which a rank lies, and its coordinates.
+  /// The node of torus() at which a rank lies.
   [[nodiscard]] int position_of(int rank) const { return position_of_node_[node_of(rank)]; }
-  [[nodiscard]] std::vector<int> coordinates_of(int rank) const { return torus_.coordinates(position_of(rank)); }
   [[nodiscard]] int hops(int from, int to) const { return torus_.distance(position_of(from), position_of(to)); }
 
   /// One point for each rank. No side is 1, so a single rank's grid has no dimension.

@@ -16,7 +16,7 @@ namespace {
 /// The library is tuned for its machine in ways that the model cannot know, so a schedule must beat it clearly.
 constexpr double margin = 1.05;
 
-/// The library's reduce-scatter allocates as much as it is given, so it is given this much at a time.
+/// The library's reduce-scatter allocates as much as it is given, so it is given a copy of this much at a time.
 constexpr Size most_bytes_for_library_sum = Size{4} << 20;
 
 double seconds_at(const Price& price, Size block) { return price.fixed_seconds + block * price.seconds_per_length; }
@@ -64,7 +64,9 @@ struct TeamPlan::State {
     TORCC_ASSERT(collective != Collective::bit_reversal || std::has_single_bit<unsigned>(shape.size()));
     Menu menu;
     for (const Pattern& pattern : library_patterns(collective, shape.size())) {
-      menu.library.push_back(price_of(pattern, placement, dimensions));
+      Price& price = menu.library.emplace_back(price_of(pattern, placement, dimensions));
+      const bool packs = collective == Collective::reduce_scatter && shape.size() > 1;
+      if (packs) price.seconds_per_length += shape.size() / placement.network().node_bandwidth;
     }
     const bool spans_a_node =
         dimensions != 0 && placement.within_node(static_cast<int>(std::bit_width(dimensions)) - 1);
@@ -126,10 +128,14 @@ std::vector<Round> TeamPlan::rounds(Collective collective, Algorithm algorithm, 
   }
   const Size unit = algorithm == Algorithm::library ? block : 1;
   std::vector<Round> all;
-  for (const FlowRound& phase : pattern) {
+  for (const Pattern::Round& made : pattern.rounds) {
     Round round;
-    for (const Flow& flow : phase.flows) round.push_back({flow.from, flow.to, std::llround(flow.length * unit)});
-    all.insert(all.end(), phase.repeats, round);
+    for (const Pattern::Use& use : made.uses) {
+      for (const Flow& flow : pattern.sets[use.set]) {
+        round.push_back({flow.from, flow.to, std::llround(use.scale * flow.length * unit)});
+      }
+    }
+    all.insert(all.end(), made.repeats, round);
   }
   return all;
 }

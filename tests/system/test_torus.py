@@ -47,7 +47,7 @@ def test_bench_reports_rates_and_no_result(tmp_path: Path) -> None:
 
 
 def test_bench_times_every_algorithm_and_marks_one_as_chosen(tmp_path: Path) -> None:
-    flags = ("--collectives", "--torus", "2x2", "--memory", "1GiB")
+    flags = ("--collectives", "--torus", "2x2", "--memory", "64MiB")
     rows = bench(tmp_path, *flags, ranks=4, separate_nodes=True).expect_status(0).extras["bench"]["collectives"]
     assert {row["team"] for row in rows} == {"2", "2x2"}
     assert {row["algorithm"] for row in rows} == {"mpi", "tree", "necklaces", "edelman"}

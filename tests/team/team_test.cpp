@@ -170,7 +170,6 @@ TEST(Team, SendsWhatThePlanListsAndSumsToTheSameBits) {
   EXPECT_EQ(team.sent().bytes, listed.bytes);
   EXPECT_EQ(team.sent().messages, listed.messages);
   EXPECT_EQ(team.sent().hop_bytes, listed.hop_bytes);
-  EXPECT_EQ(team.usage(), fmt::format("reduce-scatter by {} (1)", name_of(algorithm)));
 
   std::this_thread::sleep_for(std::chrono::milliseconds(world().rank() * 7 % 5));  // Messages come in another order.
   team.reduce_scatter(reinterpret_cast<double*>(second.data()), count, scratch);

@@ -149,6 +149,9 @@ TEST(CostModel, TakesSchedulesForLongMessagesAndTheLibraryForShortOnes) {
   EXPECT_DOUBLE_EQ(chosen.hop_bytes, chosen.bytes);
   EXPECT_GT(placement.shuffled(1).team(0b011).options(allgather, block)[1].seconds, 4 * chosen.seconds);
 
+  // The library's sum also has to be packed.
+  EXPECT_EQ(Placement::filled(Torus({2}), 2, 1).team(1).choose(reduce_scatter, block).algorithm, Algorithm::necklaces);
+
   const Placement slow_to_start = Placement::filled(Torus({8, 8}), 64, 1, {.latency = 1e-7, .start_up = 1e-5});
   EXPECT_EQ(slow_to_start.team(0b11).choose(allgather, 8).algorithm, Algorithm::library);
   EXPECT_EQ(slow_to_start.team(0b11).choose(all_to_all, 256).algorithm, Algorithm::indirect);
