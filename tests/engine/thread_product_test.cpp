@@ -113,5 +113,25 @@ TEST_P(AsTasks, StopWhenToldAndLeaveTheirOperandsWhole) {
   EXPECT_LT(problem.dense.difference_from(engine, problem.amplitudes.doubles), 1e-15);
 }
 
+TEST(ShortOfMemory, ThreadsTakeLocksAndSaySo) {
+  if (world().size() > 1) GTEST_SKIP() << "this back end has one rank";
+  const Spaces spaces{Space({{16}}, 4), Space({{48}}, 8), Space({{1}}, 1), false};
+  const Letters x(spaces);
+  const Tensor T = Amplitudes(spaces, "t", "T").doubles, R("R", T.shape()), G("G", {x.b, x.c});
+  const Program eq("test");
+  eq(R(x.i, x.a, x.j, x.b)) = P({x.i, x.a}, {x.j, x.b}) * (T(x.i, x.a, x.j, x.c) * G(x.b, x.c));
+  const Stage stage{"test", {T, R, G}, {eq}};
+  Machine tight{.threads = 4, .backend = Backend::threads};
+  tight.rates.piece_seconds = 1e-4;
+  ASSERT_THAT(choices_of(stage, tight).reductions, testing::ElementsAre(testing::Key(Technique::replication)));
+  tight.bytes_per_rank = estimate(stage, tight).floor_bytes;
+  while (choices_of(stage, tight).as_tasks == 0) tight.bytes_per_rank += 1 << 16;
+  EXPECT_THAT(choices_of(stage, tight).sentences(),
+              testing::ElementsAre(testing::HasSubstr("locking in 1"), testing::HasSubstr("The memory limit forced"),
+                                   testing::HasSubstr("may vary")));
+  tight.reduction = Technique::replication;
+  EXPECT_TRUE(choices_of(stage, tight).is_repeatable());
+}
+
 }  // namespace
 }  // namespace torcc::test
