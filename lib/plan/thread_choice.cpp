@@ -20,6 +20,8 @@ constexpr Size smallest_panel = Size{1} << 14, largest_panel = Size{1} << 22;
 constexpr double lock_handicap = 1.1;
 /// A stored panel is assembled once in about so many runs.
 constexpr double runs_of_a_stage = 12;
+/// The BLAS copies more of a whole task's panels than of a thread's part of a step.
+constexpr Size blas_bytes_of_a_task = Size{5} << 20;
 
 struct Option {
   std::optional<ProductPlan> product;  ///< Nothing for the line as it is.
@@ -132,7 +134,8 @@ ThreadChoices share_among_threads(std::vector<ProgramPlan>& programs, const Mach
   TORCC_ASSERT(machine.ranks == 1);
   const Size tables = table_bytes(programs);
   const Size free_bytes = std::max(spare_bytes - kept.bytes, spare_bytes / 16) - tables;
-  const Size room = free_bytes < 0 ? 0 : workspace_bytes + free_bytes;
+  const Size for_blas = std::min(machine.threads * blas_bytes_of_a_task, free_bytes / 2);
+  const Size room = free_bytes < 0 ? 0 : workspace_bytes + free_bytes - for_blas;
   const double stored = static_cast<double>(kept.kept_elements) / std::max<double>(kept.wanted_elements, 1);
   const Usage usage{mixed ? Precision::fp32 : Precision::fp64, 1 - stored + stored / runs_of_a_stage};
   std::vector<std::shared_ptr<ThreadPlan>> plans;
@@ -154,8 +157,9 @@ ThreadChoices share_among_threads(std::vector<ProgramPlan>& programs, const Mach
       product->threads = plans.emplace_back(std::make_shared<ThreadPlan>(std::move(*option.threads)));
     }
   }
-  // The end of the workspace is never touched, and stands for the tables.
-  choices.workspace_bytes = std::max(workspace_bytes, lay_out(plans, room)) + (plans.empty() ? 0 : tables);
+  const Size for_tasks = lay_out(plans, room);
+  choices.workspace_bytes = std::max(workspace_bytes, for_tasks);
+  if (!plans.empty()) choices.other_bytes = tables + std::min(for_blas, for_tasks / 4);
   return choices;
 }
 

@@ -19,6 +19,7 @@ inline bool has_tasks(const Machine& machine) {
 /// What the threads back end has chosen for the product lines of a stage.
 struct ThreadChoices {
   Size workspace_bytes = 0;
+  Size other_bytes = 0;  ///< The tables of the plans, and the buffers of the BLAS.
   int products = 0, as_tasks = 0;
   std::map<Technique, int> reductions;  ///< The lines that use each.
   /// The lines whose best plan did not fit, and the further memory in which all would.
