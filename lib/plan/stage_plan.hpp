@@ -75,7 +75,9 @@ class StagePlan {
   [[nodiscard]] Size workspace_bytes() const { return workspace_bytes_; }
   [[nodiscard]] Size staging_bytes() const { return staging_bytes_; }
   /// All but the kept panels.
-  [[nodiscard]] Size fixed_bytes() const { return buffer_bytes() + residence_.held_bytes + scratch_bytes(); }
+  [[nodiscard]] Size fixed_bytes() const {
+    return buffer_bytes() + residence_.held_bytes + scratch_bytes() + threads_.other_bytes;
+  }
   /// With a disk, all tensors are there at the floor.
   [[nodiscard]] Size floor_bytes() const { return floor_bytes_; }
 
