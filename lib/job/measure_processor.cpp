@@ -51,7 +51,7 @@ using Counts = std::array<double, 3>;
 
 /// Each of the three products is ruled by one of the counts, so substitution converges.
 Counts seconds_for_each_count(const Workers& workers) {
-  constexpr std::array<std::array<Size, 3>, 3> sides{{{720, 720, 720}, {24, 600, 600}, {600, 600, 12}}};
+  constexpr std::array<std::array<Size, 3>, 3> sides{{{720, 720, 720}, {32, 48, 8000}, {600, 600, 12}}};
   std::array<Counts, 3> counts{};
   Counts times{};
   for (int trial = 0; trial < 3; ++trial) {

@@ -3,7 +3,14 @@
 #include <algorithm>
 #include <cmath>
 
+#include "kernel/thin_gemm.hpp"
+
 namespace torcc {
+namespace {
+
+constexpr double thin_share_of_gemm_rate = 0.9;
+
+}  // namespace
 
 Machine one_thread_of(Machine machine) {
   machine.threads = 1;
@@ -18,22 +25,38 @@ double gemm_flops(Precision precision, const Machine& machine) {
 
 double gemm_seconds(double m, double n, double k, Precision precision, const Machine& machine) {
   const Rates& rates = machine.rates;
-  const double arithmetic = 2 * m * n * k / gemm_flops(precision, machine) + rates.gemm_call_seconds;
+  const auto bytes = static_cast<double>(width(precision));
   if (machine.device_bytes > 0) {
-    return arithmetic + memory_seconds(((m + n) * k + m * n) * static_cast<double>(width(precision)), machine);
+    return 2 * m * n * k / gemm_flops(precision, machine) + rates.gemm_call_seconds +
+           memory_seconds(((m + n) * k + m * n) * bytes, machine);
   }
   // Each thread takes a patch of the result, as square as may be, and copies the operands of its patch.
   const double threads = machine.threads;
   const double down = std::clamp(std::sqrt(threads * m / std::max(n, 1.0)), 1.0, threads);
+  const double shorter = std::min(m / down, n * down / threads), longer = std::max(m / down, n * down / threads);
   const bool single = precision == Precision::fp32;
-  return arithmetic + (threads > 1 ? rates.team_seconds : 0) +
-         (m / down + n * down / threads) * k * (single ? rates.operand_seconds_fp32 : rates.operand_seconds) +
-         m * n / threads * (single ? rates.result_seconds_fp32 : rates.result_seconds);
+  const double for_operand = single ? rates.operand_seconds_fp32 : rates.operand_seconds;
+  const double for_result = single ? rates.result_seconds_fp32 : rates.result_seconds;
+  const double for_operation = threads / gemm_flops(precision, machine);
+  const double call = rates.gemm_call_seconds + (threads > 1 ? rates.team_seconds : 0);
+  if (!is_thin(std::llround(shorter), std::llround(longer), std::llround(k))) {
+    return call + 2 * shorter * longer * k * for_operation + (shorter + longer) * k * for_operand +
+           shorter * longer * for_result;
+  }
+  // The thin kernel pads the short side to whole vectors. It copies the result, but not the long operand.
+  const double lanes = cache_line / bytes, padded = std::ceil(shorter / lanes) * lanes;
+  return call + 2 * padded * longer * k * for_operation / thin_share_of_gemm_rate +
+         padded * (k + 2 * longer) * for_operand;
 }
 
 double memory_seconds(double bytes, const Machine& machine) {
   if (machine.device_bytes > 0) return bytes / machine.rates.device_bytes_per_second;
   return bytes / (machine.rates.memory_bytes_per_second * machine.threads);
+}
+
+double handover_seconds(double bytes, const Machine& machine) {
+  constexpr double in_passes_over_memory = 3.3;
+  return memory_seconds(in_passes_over_memory * bytes, machine);
 }
 
 double fresh_seconds(double bytes, const Machine& machine) {

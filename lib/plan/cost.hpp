@@ -20,6 +20,8 @@ double gemm_seconds(double m, double n, double k, Precision precision, const Mac
 double gemm_flops(Precision precision, const Machine& machine);
 /// To bring bytes from memory, or to send them there.
 double memory_seconds(double bytes, const Machine& machine);
+/// The further time for bytes that another core has just written, or is about to read.
+double handover_seconds(double bytes, const Machine& machine);
 /// To touch new memory.
 double fresh_seconds(double bytes, const Machine& machine);
 /// To pack or unpack elements of a tensor that is too large for the cache.
@@ -30,5 +32,4 @@ double disk_seconds(double read_bytes, double written_bytes, double requests, co
 double barrier_seconds(const Machine& machine);
 /// What any line costs, however small.
 double line_overhead_seconds(const Machine& machine);
-
 }  // namespace torcc

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "plan/cost.hpp"
+#include "plan/pblas_cost.hpp"
 #include "plan/thread_plan.hpp"
 
 namespace torcc {
@@ -68,33 +69,44 @@ class LineCost {
     const int count = std::min(machine_.ranks, timed_ranks);
     for (int n = 0; n < count; ++n) timed.insert(share(machine_.ranks, count, n).begin);
     Runs runs;
-    for (const Precision precision : {Precision::fp32, Precision::fp64}) {
-      Work& work = precision == Precision::fp32 ? runs.fp32 : runs.fp64;
-      for (const Size rank : timed) work.add_beside(tasks_of(static_cast<int>(rank), precision));
+    for (const Size rank : timed) {
+      const Locality locality = locality_of(product_, static_cast<int>(rank), stage_.plan);
+      runs.fp32.add_beside(tasks_of(static_cast<int>(rank), locality, Precision::fp32));
+      runs.fp64.add_beside(tasks_of(static_cast<int>(rank), locality, Precision::fp64));
+    }
+    for (Work Runs::*run : {&Runs::fp32, &Runs::fp64}) {
+      Work& work = runs.*run;
       if (work.flops > 0) work.scale_counts(all_flops / work.flops);
       work.flops = all_flops;
       work.seconds += 2 * product_.rounds() * barrier_seconds(machine_) + line_overhead_seconds(machine_);
+      if (machine_.ranks > 1) work.seconds += unevenness * work.arithmetic_seconds;
     }
     return runs;
   }
 
   [[nodiscard]] Work in_lockstep(double flops, Precision precision) const {
-    const PipelineCost cost = product_.lockstep()->cost(product_.form(), precision);
     Work work;
-    work.add(cost.traffic, machine_.ranks);
+    if (machine_.backend == Backend::scalapack) {
+      work = pblas_work(product_, cost_, locality_of(product_, 0, stage_.plan), precision, machine_);
+    } else {
+      const PipelineCost cost = product_.lockstep()->cost(product_.form(), precision);
+      work.add(cost.traffic);
+      work.arithmetic_seconds = flops / machine_.ranks / gemm_flops(precision, machine_);
+      work.seconds = cost.seconds;
+    }
+    work.scale_counts(machine_.ranks);
     work.flops = flops;
-    work.arithmetic_seconds = flops / machine_.ranks / gemm_flops(precision, machine_);
-    work.seconds = cost.seconds + line_overhead_seconds(machine_);
+    work.seconds += line_overhead_seconds(machine_);
     return work;
   }
 
-  [[nodiscard]] Work tasks_of(int rank, Precision precision) const {
+  [[nodiscard]] Work tasks_of(int rank, const Locality& locality, Precision precision) const {
     Work work;
     double steps = 0;
     std::vector<double> seconds;
     const PanelTask* before = nullptr;
     for (const PanelTask& task : product_.tasks(rank)) {
-      const Work one = cost_.task(task, std::exchange(before, &task), precision);
+      const Work one = cost_.task(task, std::exchange(before, &task), precision, locality);
       work += one;
       seconds.push_back(one.seconds);
       steps += static_cast<double>(
@@ -125,7 +137,7 @@ class LineCost {
   void add_panel(Runs& runs, const PanelKey& key, double uses, const KeptPanel* kept) const {
     const double flops = assembly_flops(product_, key);
     const auto assembly = [&](Precision precision) {
-      Work work = cost_.assembly(key, precision);
+      Work work = cost_.assembly(key, precision, remote_factors_);
       if (work.flops > 0) work = flops / work.flops * work;
       work.flops = flops;
       work.seconds *= 1.0 * worker_.threads / machine_.threads;
@@ -152,6 +164,10 @@ class LineCost {
   const Machine& machine_ = stage_.machine;
   Machine worker_;  ///< What runs a task.
   ProductCost cost_;
+  double remote_factors_ =
+      product_.definition()
+          ? remote_share(machine_) * uncopied_share(product_.definition()->left().term.tensor, stage_.plan)
+          : 0;
 };
 
 }  // namespace

@@ -9,12 +9,15 @@ namespace {
 
 /// Shorter runs are moved element by element.
 constexpr Size shortest_run = 8;
-/// Of the time for a block, what each of its boxes takes again.
-constexpr double share_for_a_box = 0.25;
+// These were fitted to whole iterations; see docs/calibrate.md.
+/// In units of the time for a piece that is measured in a tight loop.
+constexpr double pieces_for_a_block = 2.5, pieces_for_a_box = 0.35;
+/// A block that misses the cache also pushes part of the panel out.
+constexpr double passes_for_a_miss = 1.8;
+/// Ranks come to wait at nearly the same times, and then answer each other at once. This share of their time differs.
+constexpr double skew = 0.1;
 /// How much of the shorter of computing and disk transfers goes on beside the other.
-constexpr double disk_overlap = 0.6;
-/// The requests that are under way together.
-constexpr double disk_queue = 4;
+constexpr double disk_overlap = 0.9;
 
 }  // namespace
 
@@ -47,11 +50,11 @@ Work work_of(const Moves& moves, double misses, Precision precision, const Machi
   work.packed_bytes = moves.elements() * static_cast<double>(width(precision));
   work.pieces = moves.pieces;
   const double in_cache = moves.in_runs * rates.run_seconds + moves.transposed * rates.transposed_seconds +
-                          moves.strided * rates.strided_seconds + share_for_a_box * moves.pieces * rates.piece_seconds;
+                          moves.strided * rates.strided_seconds + pieces_for_a_box * moves.pieces * rates.piece_seconds;
   // One thread looks the blocks up, and all of them move the elements.
-  work.seconds = (1 - share_for_a_box) * moves.blocks * rates.piece_seconds +
+  work.seconds = pieces_for_a_block * moves.blocks * rates.piece_seconds +
                  (machine.device_bytes > 0 ? 0 : in_cache / machine.threads) +
-                 memory_seconds(misses * moves.tensor_bytes(precision), machine);
+                 memory_seconds(passes_for_a_miss * misses * moves.tensor_bytes(precision), machine);
   return work;
 }
 
@@ -59,16 +62,16 @@ void add_transfer_time(Work& work, double waits, const Machine& machine) {
   if (work.messages == 0) return;
   const Rates& rates = machine.rates;
   const double transfer = network_seconds(work.remote_bytes, work.messages, machine);
-  const double answers = waits * rates.answer_seconds;
+  const double answers = std::min(waits * rates.answer_seconds, skew * work.seconds);
   const double hidden = std::min(rates.network_overlap * (transfer + answers), work.arithmetic_seconds);
   work.seconds += transfer + answers - hidden;
 }
 
 void add_disk_time(Work& work, const Traffic& disk, const Machine& machine) {
   const Traffic each = Traffic().add(disk, 1.0 / machine.ranks);
-  const double transfer =
-      disk_seconds(each.disk_read_bytes, each.disk_written_bytes, each.disk_requests / disk_queue, machine);
-  const double waiting = transfer - disk_overlap * std::min(transfer, work.seconds);
+  const double transfer = disk_seconds(each.disk_read_bytes, each.disk_written_bytes, 0, machine);
+  const double waiting =
+      disk_seconds(0, 0, each.disk_requests, machine) + transfer - disk_overlap * std::min(transfer, work.seconds);
   work.add(disk);
   work.seconds += waiting;
   work.disk_waiting_seconds += waiting * machine.ranks;

@@ -101,8 +101,12 @@ def problems(seed: int, most_flops: float) -> Iterator[Problem]:
 
 
 def run_of(extras: Mapping[str, Any]) -> Run:
-    """The first iteration is left out: it also assembles the stored integrals, and is the first to touch memory."""
-    measured = [iteration["seconds"] for iteration in extras["iterations"]]
+    """The first iteration is left out: it also assembles the stored integrals, and is the first to touch memory.
+
+    So is the one in fp64 that ends a mixed run.
+    """
+    usual = extras["iterations"][0]["precision"]
+    measured = [iteration["seconds"] for iteration in extras["iterations"] if iteration["precision"] == usual]
     predicted = extras["plan"]["seconds_by_iteration"][: len(measured)]
     choice = " ".join(extras[key] for key in CHOICES)
     return Run(choice, statistics.median(predicted[1:]), statistics.median(measured[1:]))
