@@ -11,7 +11,7 @@ constexpr double least_gain = 0.03;
 /// Other tiles mean planning twice more, which a short job does not repay and a vast one should not wait for.
 bool worth_retiling(const Spaces& spaces, int ranks, double seconds) {
   constexpr int most_ranks_times_tile_pairs = 20'000;
-  return seconds > 1 &&
+  return seconds > 0.25 &&
          Size{ranks} * spaces.occupied.tile_count() * spaces.virtuals.tile_count() < most_ranks_times_tile_pairs;
 }
 

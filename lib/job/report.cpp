@@ -14,9 +14,6 @@
 namespace torcc {
 namespace {
 
-std::string counted(Size count, std::string_view noun) {
-  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
-}
 double gflops(double flops, double seconds) { return seconds > 0 ? flops / seconds * 1e-9 : 0; }
 void item(const Log& log, std::string_view label, std::string_view text) { log("  {:<14}{}", label, text); }
 
@@ -57,28 +54,6 @@ void log_traffic(const Log& log, const Profile& profile) {
     item(log, "Collective",
          fmt::format("{} of {}: {}, {}", use.operation, use.purpose, use.algorithm, counted(use.calls, "call")));
   }
-}
-
-std::string described(const Choice& choice) {
-  return fmt::format("{} with {} tiles", name_of(choice.backend), name_of(choice.tile_size));
-}
-
-void log_choice(const Log& log, const JobPlan& plan, const Resources& resources) {
-  std::vector<std::string> others;
-  const auto chosen = std::ranges::find(plan.alternatives, plan.choice, &std::pair<Choice, double>::first);
-  for (const auto& [choice, seconds] : plan.alternatives) {
-    if (choice == plan.choice || chosen == plan.alternatives.end()) continue;
-    others.push_back(fmt::format("{} {:+.0f}%", described(choice), 100 * (seconds / chosen->second - 1)));
-  }
-  log("  The back end is {}{}.", described(plan.choice),
-      others.empty() ? "" : fmt::format(" (predicted time of {})", fmt::join(others, ", ")));
-  if (const PlannedStage* ccsd = plan.find(ccsd_stage)) {
-    for (const std::string& sentence : ccsd->threads.sentences()) log("  {}", sentence);
-  }
-  if (!plan.machine.disk) return;
-  log("  Tensors take {} a node on disk, under {}{}.", format_bytes(plan.disk_bytes() * resources.ranks_per_node),
-      plan.machine.disk->folder,
-      resources.scratch.is_memory ? "; that folder lies in memory, and counts against the ceiling" : "");
 }
 
 void log_stages(const Log& log, const Results& results) {
@@ -138,6 +113,10 @@ void log_energies(const Log& log, const Results& results) {
 
 }  // namespace
 
+std::string counted(Size count, std::string_view noun) {
+  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+}
+
 std::string describe_layout(const Resources& resources) {
   return fmt::format("{} of {} on {}{}", counted(resources.ranks, "rank"), counted(resources.threads, "thread"),
                      counted(resources.nodes, "node"),
@@ -171,44 +150,6 @@ void log_problem(const Log& log, const IntegralsHeader& header, const std::vecto
   log("\nOrbitals");
   if (!header.origin.empty()) log("  {}", header.origin);
   for (const std::string& line : description) log("  {}", line);
-}
-
-void log_plan(const Log& log, const JobPlan& plan, const Resources& resources) {
-  log("\nPlan\n  {:<24}{:>12} {:>12} {:>12} {:>12} {:>12}", "stage", "memory/node", "at least", "operations", "moved",
-      "time");
-  const auto row = [&](std::string_view name, Size bytes, Size floor_bytes, const Work& work) {
-    log("  {:<24}{:>12} {:>12} {:>12} {:>12} {:>12}", name, format_bytes(bytes), format_bytes(floor_bytes),
-        format_count(work.flops, "Flop"), format_bytes(work.remote_bytes),
-        format_duration(expected_seconds(work, resources)));
-  };
-  for (const PlannedStage& stage : plan.stages) row(stage.name, stage.bytes, stage.floor_bytes, stage.work);
-  row("whole job", plan.bytes(), plan.floor_bytes(), plan.work());
-  log("  The ceiling is {} a node, from {}.", format_bytes(resources.memory), resources.memory_source);
-  if (resources.shared_memory) log("  /dev/shm has room for {} of tensors.", format_bytes(*resources.shared_memory));
-  if (const PlannedStage* ccsd = plan.find(ccsd_stage); ccsd != nullptr && plan.fits()) {
-    log("  CCSD keeps {} and {:.0f}% of the ladder integrals; {} iterations of {} are assumed.",
-        counted(plan.diis_size, "DIIS vector"), 100 * ccsd->stored_share, JobPlan::assumed_iterations,
-        format_count(plan.iteration.flops, "Flop"));
-  }
-  if (plan.fits()) log_choice(log, plan, resources);
-}
-
-void log_layouts(const Log& log, const std::vector<LayoutCost>& layouts) {
-  const bool has_energy = layouts[0].joules.has_value();
-  log("\nLayouts{}\n  {:>7} {:>7} {:>12} {:>10} {:>8} {:>12} {:>11}{}",
-      layouts.size() > 1 ? " (the plan above is for the fastest)" : "", "ranks", "nodes", "memory/node", "back end",
-      "storage", "time", "node-hours", has_energy ? "         kWh" : "");
-  for (const LayoutCost& cost : layouts) {
-    const std::string start = fmt::format("  {:7} {:7} {:>12}", cost.ranks, cost.nodes, format_bytes(cost.bytes));
-    if (!cost.fits) {
-      log("{}  does not fit", start);
-      continue;
-    }
-    log("{} {:>10} {:>8} {:>12} {:11.4g}{}{}{}", start, name_of(cost.choice.backend), name_of(cost.choice.storage),
-        format_duration(cost.seconds), cost.node_hours,
-        has_energy ? fmt::format(" {:11.4g}", *cost.joules / 3.6e6) : "", cost.fastest ? "  fastest" : "",
-        cost.cheapest ? "  cheapest" : "");
-  }
 }
 
 void log_iteration_heading(const Log& log) {

@@ -5,6 +5,8 @@
 
 namespace torcc {
 
+/// As "1 rank" or "2 ranks".
+std::string counted(Size count, std::string_view noun);
 std::string describe_layout(const Resources& resources);
 
 // The sections of the log, in their order.

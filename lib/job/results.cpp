@@ -3,11 +3,10 @@
 #include <algorithm>
 #include <cstring>
 #include <fstream>
-#include <nlohmann/json.hpp>
 #include <set>
 
-#include "job/job_stages.hpp"
 #include "job/paths.hpp"
+#include "job/results_json.hpp"
 #include "job/signals.hpp"
 #include "kernel/blas_info.hpp"
 #include "topology/placement.hpp"
@@ -16,14 +15,6 @@ namespace torcc {
 namespace {
 
 namespace fs = std::filesystem;
-using Json = nlohmann::ordered_json;
-
-template <class Item, class Convert>
-Json list_of(const std::vector<Item>& items, Convert convert) {
-  Json list = Json::array();
-  for (const Item& item : items) list.push_back(convert(item));
-  return list;
-}
 
 void add_energies(Json& properties, const std::string& method, const CorrelationEnergy& energy, double reference) {
   properties[method + "_same_spin_correlation_energy"] = energy.same_spin;
@@ -72,92 +63,6 @@ void add_problem(Json& extras, const ProblemFacts& problem) {
                         {"virtual", problem.virtuals},
                         {"auxiliary", problem.auxiliary},
                         {"irreps", problem.irreps}};
-}
-
-Json with_traffic(Json entry, const Traffic& traffic) {
-  for (const auto& [name, count] : traffic_counts) entry[name] = traffic.*count;
-  return entry;
-}
-
-Json figures_of(const Work& work, const Resources& resources) {
-  return with_traffic({{"seconds", expected_seconds(work, resources)}, {"flops", work.flops}}, work);
-}
-
-Json names_of(const Choice& choice) {
-  return {
-      {"backend", name_of(choice.backend)}, {"storage", name_of(choice.storage)}, {"tiles", name_of(choice.tile_size)}};
-}
-
-Json joined(Json first, const Json& second) {
-  first.update(second);
-  return first;
-}
-
-void add_iterations(Json& figures, const JobPlan& plan, const Results& results) {
-  const auto seconds = [&](const Work& work) { return expected_seconds(work, *results.resources); };
-  figures.update({{"assumed_iterations", JobPlan::assumed_iterations},
-                  {"iteration_flops", plan.iteration.flops},
-                  {"iteration_remote_bytes", plan.iteration.remote_bytes},
-                  {"iteration_seconds", seconds(plan.iteration)},
-                  {"seconds_by_iteration", list_of(plan.iterations, seconds)}});
-  const PlannedStage& ccsd = *plan.find(ccsd_stage);
-  for (const auto& [program, precision] :
-       programs_of_an_iteration(results.settings.ccsd.mixed ? Precision::fp32 : Precision::fp64)) {
-    for (const LineEstimate& line : program_of(ccsd, program).lines) {
-      figures["lines"].push_back(
-          joined({{"program", program}, {"text", line.text}}, figures_of(line.later(precision), *results.resources)));
-    }
-  }
-}
-
-Json tasks_of(const ThreadChoices& choices) {
-  Json reductions = Json::object();
-  for (const auto& [technique, lines] : choices.reductions) reductions[name_of(technique)] = lines;
-  return {{"products", choices.products},
-          {"as_tasks", choices.as_tasks},
-          {"reductions", reductions},
-          {"held_back", choices.held_back},
-          {"missing_bytes", choices.missing_bytes},
-          {"repeatable", choices.is_repeatable()}};
-}
-
-void add_plan(Json& extras, const JobPlan& plan, const Results& results) {
-  extras.update(names_of(plan.choice));
-  extras["memory_planned_bytes"] = plan.bytes();
-  if (plan.machine.disk) {
-    extras.update({{"scratch", plan.machine.disk->folder},
-                   {"disk_planned_bytes", plan.disk_bytes() * plan.machine.ranks_per_node}});
-  }
-  Json figures = figures_of(plan.work(), *results.resources);
-  if (plan.find(ccsd_stage) != nullptr) {
-    extras["diis_size"] = plan.diis_size;
-    add_iterations(figures, plan, results);
-    if (plan.choice.backend == Backend::threads) extras["tasks"] = tasks_of(plan.find(ccsd_stage)->threads);
-  }
-  if (results.fewest_nodes) figures["fewest_nodes"] = *results.fewest_nodes;
-  figures["stages"] = list_of(plan.stages, [&](const PlannedStage& stage) {
-    return joined({{"name", stage.name},
-                   {"memory_bytes", stage.bytes},
-                   {"floor_bytes", stage.floor_bytes},
-                   {"stored_share", stage.stored_share}},
-                  figures_of(stage.work, *results.resources));
-  });
-  figures["alternatives"] = list_of(plan.alternatives, [](const auto& weighed) {
-    return joined(names_of(weighed.first), {{"seconds", weighed.second}});
-  });
-  extras["plan"] = figures;
-}
-
-Json row_of(const LayoutCost& cost) {
-  Json row{{"ranks", cost.ranks}, {"nodes", cost.nodes}, {"fits", cost.fits}, {"memory_bytes", cost.bytes}};
-  if (!cost.fits) return row;
-  row.update(names_of(cost.choice));
-  row.update({{"seconds", cost.seconds},
-              {"node_hours", cost.node_hours},
-              {"fastest", cost.fastest},
-              {"cheapest", cost.cheapest}});
-  if (cost.joules) row["joules"] = *cost.joules;
-  return row;
 }
 
 void add_progress(Json& extras, const Results& results) {
@@ -260,7 +165,6 @@ Json extras_of(const Results& results) {
   if (results.plan) add_plan(extras, *results.plan, results);
   if (results.only_planned) {
     if (results.plan) extras["flops"] = results.plan->work().flops;
-    if (results.plan) extras["plan"]["layouts"] = list_of(results.layouts, row_of);
     return extras;
   }
   add_progress(extras, results);

@@ -56,6 +56,12 @@ void add_memory(StageEstimate& found, const StagePlan& plan, const KeptByRank& k
   found.stored_share = wanted_elements > 0 ? kept_elements / wanted_elements : 1;
 }
 
+std::vector<int> grid_of(const std::optional<ProductPlan>& product) {
+  if (!product || !product->lockstep()) return {};
+  const ByAxis<int>& sides = product->lockstep()->grid().sides();
+  return {sides.rows, sides.columns, sides.depth};
+}
+
 ProgramEstimate estimate_program(const ProgramPlan& plan, const StageContext& stage, Distributions& distributions) {
   ProgramEstimate program{{}, plan.program.name()};
   const std::vector<Traffic> disk_in_fp32 = disk_traffic(stage.plan, plan, Precision::fp32);
@@ -76,7 +82,7 @@ ProgramEstimate estimate_program(const ProgramPlan& plan, const StageContext& st
     add_disk_time(runs.fp32, disk_in_fp32[number], stage.machine);
     add_disk_time(runs.fp64, disk_in_fp64[number], stage.machine);
     for (Work Runs::*run : {&Runs::first_run, &Runs::fp32, &Runs::fp64}) program.*run += runs.*run;
-    program.lines.push_back({runs, line.text()});
+    program.lines.push_back({runs, line.text(), grid_of(plan.products[number])});
   }
   return program;
 }

@@ -19,6 +19,7 @@ struct Runs {
 
 struct LineEstimate : Runs {
   std::string text;
+  std::vector<int> grid;  ///< The rows, columns and layers of ranks, if they go through a product in lock-step.
 };
 
 struct ProgramEstimate : Runs {
