@@ -27,13 +27,14 @@ void check_backend(const Settings& settings, int ranks) {
        ranks);
 }
 
+/// The root decides, as a launcher may not pass TORCC_CALIBRATION to all ranks.
 void take_rates(const World& world, const Settings& settings, Resources& resources) {
-  if (!settings.calibration) return;
+  resources.calibrated = world.any(world.is_root() && settings.calibration);
+  if (!resources.calibrated) return;
   world.agree([&] {
     if (world.is_root()) resources.rates = read_calibration(*settings.calibration);
   });
   world.broadcast_value(resources.rates);
-  resources.calibrated = true;
 }
 
 Network network_of(const Rates& rates) {

@@ -84,6 +84,14 @@ def test_the_key_wins_over_the_environment(case, tmp_path):
     launch(job, "--calibration", "job.ini", ranks=2, env=slow).expect_status(2, "job.ini", "JSON", "torcc calibrate")
 
 
+def test_the_root_alone_needs_the_variable(case, tmp_path):
+    job = write_job(tmp_path, case(WATER).path, method="mp2")
+    others = (":", "-n", 1, "env", "-u", "TORCC_CALIBRATION", EXECUTABLE, "run", job.name)
+    rates = str(write_rates(tmp_path / "rates.json", flops=1e10))
+    outcome = launch(job, *others, ranks=1, env={"TORCC_CALIBRATION": rates}, limit=30)
+    assert outcome.expect_status(0).extras["calibration"] == rates
+
+
 def test_choices_do_not_vary_from_run_to_run(case, tmp_path):
     job = write_job(tmp_path, case(WATER).path, checkpoint="off")
     first, second = (launch(job, threads=2).expect_status(0) for _ in range(2))
