@@ -83,6 +83,14 @@ TEST_P(AsTasks, NeedNoMoreMemoryThanOneThreadAndSayWhatTheLimitForced) {
               testing::Contains(testing::HasSubstr("The memory limit forced")));
 }
 
+TEST_P(AsTasks, CountTheirTablesBesideTheWorkspace) {
+  const Problem problem(GetParam(), false);
+  Distributions distributions(1);
+  const StagePlan plain(problem.stage, threads_with(1, 1 << 30), distributions);
+  const StagePlan tasks(problem.stage, threads_with(4, 1 << 30), distributions);
+  EXPECT_GT(tasks.fixed_bytes() - tasks.workspace_bytes(), plain.fixed_bytes() - plain.workspace_bytes());
+}
+
 TEST_P(AsTasks, GiveTheSameBitsWhoeverRunsWhich) {
   Problem problem(GetParam(), true);
   const auto solve = [&] {
