@@ -6,6 +6,9 @@
 namespace torcc {
 namespace {
 
+/// MPI copies a message of several runs through buffers, but can move a single run directly.
+constexpr Size least_bytes_sent_alone = Size{128} << 10;
+
 /// A committed datatype. MPI keeps it for as long as a call that was given it lasts.
 class Datatype {
  public:
@@ -71,7 +74,8 @@ class ScriptRunner : public CollectiveRun {
     return {buffer + part.slot * call_.block + range.begin, static_cast<std::size_t>(range.size())};
   }
 
-  /// Posts a transfer as one message, unless it is beyond the limit of one call. Both ends cut it at the same bytes.
+  /// Posts a transfer as one message, unless its pieces are long or it is beyond the limit of one call. Both ends cut
+  /// it at the same bytes.
   template <class Post>
   void as_messages(const Script::Transfer& transfer, Post post) const {
     std::vector<int> lengths;
@@ -89,7 +93,8 @@ class ScriptRunner : public CollectiveRun {
         MPI_Get_address(left.data(), &addresses.emplace_back());
         lengths.push_back(static_cast<int>(length));
         left = left.subspan(length);
-        if ((room -= length) == 0) flush();
+        room -= length;
+        if (room == 0 || cut_.longest() >= least_bytes_sent_alone) flush();
       }
     }
     if (!lengths.empty()) flush();

@@ -53,7 +53,7 @@ struct Team::State {
   void count(const Script::Transfer& send, const BlockCut& cut) {
     Size bytes = 0;
     for (const PiecePlace& part : send.parts) bytes += cut.bytes_of(part.piece).size();
-    sent.messages += ceil_div(bytes, call_limit());
+    sent.messages += bytes > 0 ? 1 : 0;
     sent.bytes += bytes;
     sent.hop_bytes += bytes * placement.hops(rank, plan.rank_of(send.peer, rank));
   }

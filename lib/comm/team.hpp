@@ -21,7 +21,8 @@ struct TeamCall;
 /// to 8 bytes and at least plan().scratch_bytes() long.
 class Team {
  public:
-  /// What this rank has sent. The library's collectives count as the cost model assumes them.
+  /// What this rank has sent, as TeamPlan::rounds lists it. The library's collectives count as the cost model assumes
+  /// them.
   struct Sent {
     double messages = 0, bytes = 0, hop_bytes = 0;
   };

@@ -133,7 +133,7 @@ TEST(Team, EveryScheduleMatchesTheLibraryByteForByte) {
     Twins whole(placement, placement.grid().all_dimensions());
     for (const int count : {1, 101}) whole.compare_all(count);
     if (world().size() > 8) continue;
-    whole.compare_all(20011);
+    whole.compare_all(50021);  // Long enough for the pieces of a sum to travel singly.
     if (placement.grid().dimensions() > 1) Twins(placement, placement.grid().all_dimensions() & ~2U).compare_all(101);
   }
 }
