@@ -62,7 +62,7 @@ struct Team::State {
 Team::Team(const World& world, const Placement& placement, Dimensions dimensions) {
   TORCC_ASSERT(placement.ranks() == world.size());
   const TeamPlan& plan = placement.team(dimensions);
-  state_.reset(new State{placement, plan, world.rank(), plan.index_of(world.rank())});
+  state_ = std::make_unique<State>(State{placement, plan, world.rank(), plan.index_of(world.rank())});
   world.barrier();  // The split spins while it waits.
   MPI_Comm_split(world.communicator(), plan.rank_of(0, world.rank()), state_->member, &state_->communicator);
 }

@@ -43,7 +43,9 @@ def test_bench_reports_rates_and_no_result(tmp_path: Path) -> None:
     assert triples["useful_flops"] == pytest.approx(2 * 4**3 * 19**3 * 23)
     for part in (ccsd, triples):
         assert part["predicted_seconds"] > 0
-        assert part["share_of_gemm"] == pytest.approx(part["useful_flops"] / part["seconds"] / part["gemm_gflops"] / 1e9)
+        assert part["share_of_gemm"] == pytest.approx(
+            part["useful_flops"] / part["seconds"] / part["gemm_gflops"] / 1e9
+        )
 
 
 def test_bench_times_every_algorithm_and_marks_one_as_chosen(tmp_path: Path) -> None:

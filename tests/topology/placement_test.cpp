@@ -97,6 +97,7 @@ TEST(Placement, FoldsTheRingsOfABoxAcrossTheSeam) {
   const Torus machine({16, 16, 8});
   const Torus box({6, 5, 8});
   std::vector<int> positions;
+  positions.reserve(box.size());
   for (int node = 0; node < box.size(); ++node) {
     positions.push_back(machine.plus(machine.node_at(box.coordinates(node)), machine.node_at({{13, 3, 0}})));
   }
