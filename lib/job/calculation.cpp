@@ -33,6 +33,20 @@ bool same_segments(const Spaces& one, const Spaces& other) {
       history.size(), history.back().step_norm, history.back().energy_change);
 }
 
+/// A quota does not show in the free space, so the room is found by trying. Returns `bytes` if they are now reserved.
+Size reserve_up_to(BlockEngine& engine, Size bytes) {
+  Range unsure{0, bytes};
+  for (Size trial = bytes; unsure.size() > bytes / 64; trial = unsure.begin + (unsure.size() + 1) / 2) {
+    try {
+      engine.reserve_disk(trial);
+      unsure.begin = trial;
+    } catch (const Error&) {
+      unsure.end = trial;
+    }
+  }
+  return unsure.begin;
+}
+
 class Calculation {
  public:
   Calculation(const World& world, const Log& log, Restart& restart, Results& results, Trial trial)
@@ -103,12 +117,21 @@ class Calculation {
     return settings_.checkpoint && exists_on_root(world_, *settings_.checkpoint) ? planner_.plan_loading() : plan;
   }
 
-  /// Starts an engine with the plan's choices, and reads the integrals through it.
   void start_engine() {
     loader_.reset();
     if (engine_) results_.stages.back().flops += engine_->flops();
     engine_.emplace(world_, results_.plan->machine, [this] { return restart_.should_stop(); });
-    engine_->reserve_disk(results_.plan->disk_bytes());
+  }
+
+  /// Reserves the plan's disk space, planning again if there is less, and reads the integrals if the engine is new.
+  void equip_engine(const std::function<JobPlan()>& plan_again, const Spaces& spaces) {
+    if (const Size room = reserve_up_to(*engine_, results_.plan->disk_bytes()); room < results_.plan->disk_bytes()) {
+      planner_.limit_disk(room);
+      adopt(plan_again(), spaces);
+      start_engine();
+      engine_->reserve_disk(results_.plan->disk_bytes());
+    }
+    if (loader_) return;
     OrbitalSettings orbitals = settings_.orbitals;
     orbitals.tile_size = results_.plan->choice.tile_size;
     loader_.emplace(world_, *engine_, *integrals_, orbitals);
@@ -119,10 +142,14 @@ class Calculation {
     const Choice first = results_.plan->choice;
     const bool was_whole = results_.plan->find(mp2_stage) != nullptr;
     if (was_whole && wanted == Wanted{} && same_segments(spaces, planner_.outline().spaces)) return;
-    JobPlan plan = planner_.plan(spaces, wanted, was_whole ? std::optional(first) : std::nullopt);
-    if (plan.alternatives.empty()) plan.alternatives = results_.plan->alternatives;
-    adopt(std::move(plan), spaces);
-    results_.plan->choice != first ? start_engine() : engine_->reserve_disk(results_.plan->disk_bytes());
+    const auto plan_again = [&] {
+      JobPlan plan = planner_.plan(spaces, wanted, was_whole ? std::optional(first) : std::nullopt);
+      if (plan.alternatives.empty()) plan.alternatives = results_.plan->alternatives;
+      return plan;
+    };
+    adopt(plan_again(), spaces);
+    if (results_.plan->choice != first) start_engine();
+    equip_engine(plan_again, spaces);
   }
 
   /// Finds the orbitals and the plan, and loads the Hamiltonian unless nothing is left to do.
@@ -130,6 +157,7 @@ class Calculation {
     adopt(first_plan(), planner_.outline().spaces);
     begin_stage(loading_stage);
     start_engine();
+    equip_engine([this] { return first_plan(); }, planner_.outline().spaces);
     restart_.open(loader_->fingerprint());
     if (settings_.method != Method::mp2) results_.resumed_iterations = static_cast<int>(done_.history.size());
     if (!done_.orbitals) restart_.stop_if_due();

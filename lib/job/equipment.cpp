@@ -1,5 +1,7 @@
 #include "job/equipment.hpp"
 
+#include <unistd.h>
+
 #include <cstdlib>
 
 #include "device/device.hpp"
@@ -7,6 +9,7 @@
 #include "engine/device_processor.hpp"
 #include "job/calibration_file.hpp"
 #include "job/placing.hpp"
+#include "store/direct_file.hpp"
 #include "store/scratch.hpp"
 
 namespace torcc {
@@ -41,7 +44,27 @@ Network network_of(const Rates& rates) {
   return {rates.link_latency, rates.link_bytes_per_second, rates.message_seconds, rates.memory_bytes_per_second};
 }
 
-Scratch find_scratch(const World& world, const Settings& settings, int sharing_ranks) {
+/// TMPDIR, unless it lies in memory. A fault in it is reported when it is inspected.
+std::string disk_for_temporaries() {
+  const char* folder = std::getenv("TMPDIR");
+  return folder == nullptr || is_in_memory(folder) ? "" : folder;
+}
+
+/// How many ranks draw on a folder's free space: those of a node, or all that see a file which the root makes there.
+int ranks_sharing(const World& world, const fs::path& folder) {
+  if (world.nodes() == 1) return world.size();
+  std::string probe = folder / ".torcc-XXXXXX";
+  if (world.is_root()) close(mkstemp(probe.data()));
+  std::string name = fs::path(probe).filename();
+  world.broadcast(name);
+  std::error_code ignored;
+  const auto seeing = static_cast<int>(world.sum(fs::exists(folder / name, ignored) ? 1 : 0));
+  if (world.is_root()) fs::remove(probe, ignored);
+  return std::max(seeing, world.most_ranks_on_a_node());
+}
+
+/// Counts the ranks that share it, unless that is given.
+Scratch find_scratch(const World& world, const Settings& settings, std::optional<int> sharing_ranks = {}) {
   Scratch scratch;
   if (settings.storage == Storage::memory) return scratch;
   ScratchFolder found;
@@ -51,7 +74,8 @@ Scratch find_scratch(const World& world, const Settings& settings, int sharing_r
     scratch.fault = error.what();
     return scratch;
   }
-  scratch.bytes_per_rank = static_cast<Size>(share_of_scratch * least(world, found.free_bytes) / sharing_ranks);
+  if (!sharing_ranks) sharing_ranks = ranks_sharing(world, scratch.folder);
+  scratch.bytes_per_rank = static_cast<Size>(share_of_scratch * least(world, found.free_bytes) / *sharing_ranks);
   scratch.is_memory = world.any(found.is_memory);
   return scratch;
 }
@@ -67,8 +91,7 @@ void open_device(const World& world, const Settings& settings, Resources& resour
 
 fs::path scratch_folder(const Settings& settings) {
   if (settings.scratch) return *settings.scratch;
-  const char* temporary = std::getenv("TMPDIR");
-  if (temporary != nullptr && *temporary != 0 && !inspect_scratch(temporary).is_memory) return temporary;
+  if (const std::string temporary = disk_for_temporaries(); !temporary.empty()) return temporary;
   std::error_code gone;
   return settings.job.has_parent_path() ? settings.job.parent_path() : fs::current_path(gone);
 }
@@ -82,7 +105,7 @@ Resources equip(const World& world, const Settings& settings) {
         place_ranks(world, *settings.torus, settings.torus_map.value_or(""), network_of(resources.rates)));
   }
   if (settings.cuda) open_device(world, settings, resources);
-  resources.scratch = find_scratch(world, settings, resources.ranks_per_node);
+  resources.scratch = find_scratch(world, settings);
   if (!resources.scratch.fault.empty() && (settings.scratch || settings.storage == Storage::disk)) {
     throw Error(Status::bad_input, resources.scratch.fault);
   }
@@ -101,7 +124,9 @@ Resources suppose_equipment(const World& world, const Settings& settings, Resour
     resources.device_bytes = settings.device_memory.value_or(supposed_device_bytes);
     resources.device_host_bytes = device_host_bytes;
   }
-  resources.scratch = find_scratch(world, settings, resources.ranks_per_node);
+  // The job's folder is shared by all nodes; any other is supposed to be each node's own.
+  const bool is_local = settings.scratch || !disk_for_temporaries().empty();
+  resources.scratch = find_scratch(world, settings, is_local ? resources.ranks_per_node : resources.ranks);
   // A login node need not have the compute nodes' folder.
   if (!resources.scratch.fault.empty() && settings.storage == Storage::disk) {
     resources.scratch = {resources.scratch.folder, INT64_MAX / most_ranks};

@@ -146,7 +146,8 @@ void JobPlanner::add_ccsd(const Spaces& spaces, JobPlan& plan) const {
 
 PlannedStage JobPlanner::plan_triples(const Spaces& spaces, const Machine& machine) const {
   const TripleEstimate found = estimate(unbound_triples(spaces), triple_settings(settings_, resources_), machine);
-  PlannedStage plan{triples_stage, found.fits, node_bytes(found.planned_bytes), node_bytes(found.floor_bytes)};
+  PlannedStage plan{triples_stage, found.fits, node_bytes(found.planned_bytes), node_bytes(found.floor_bytes),
+                    found.disk_bytes};
   const double rate =
       triples_share_of_gemm_rate * gemm_flops(settings_.ccsd.mixed ? Precision::fp32 : Precision::fp64, machine);
   plan.work.arithmetic_seconds = found.flops / machine.ranks / rate;

@@ -22,6 +22,9 @@ class JobPlanner {
 
   [[nodiscard]] const Outline& outline(TileSize tile_size = TileSize::medium) const;
 
+  /// Later plans take no more of the disk.
+  void limit_disk(Size bytes_per_rank) { resources_.scratch.bytes_per_rank = bytes_per_rank; }
+
   /// The stages that read the integrals and make the orbitals.
   [[nodiscard]] JobPlan plan_loading() const { return plan(outline().spaces, {false, false, false}); }
   /// Those, and the method's wanted stages in these correlated spaces, which are tiled afresh. It stays in memory if it

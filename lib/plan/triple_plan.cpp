@@ -32,9 +32,11 @@ TripleEstimate estimate(const TripleSum& sum, const TripleSettings& settings, co
                           ? static_cast<double>(memory.gathered_bytes) * machine.ranks
                           : bytes_read(settings.mixed ? memory.fp32 : memory.fp64, cells, machine.ranks);
   const bool fits = memory.floor_bytes <= machine.bytes_per_rank;
-  return {.fits = fits,
+  const StageEstimate stage = estimate(memory.stage, machine);
+  return {.fits = fits && (!machine.disk || stage.fits),
           .floor_bytes = memory.floor_bytes,
-          .planned_bytes = fits ? estimate(memory.stage, machine).planned_bytes : memory.floor_bytes,
+          .planned_bytes = fits ? stage.planned_bytes : memory.floor_bytes,
+          .disk_bytes = stage.disk_bytes,
           .flops = form.total_flops(),
           .remote_bytes = remote_share * read};
 }

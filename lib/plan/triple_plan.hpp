@@ -19,7 +19,8 @@ struct TripleEstimate {
   bool fits = false;
   Size floor_bytes = 0;    ///< The least that it can run in.
   Size planned_bytes = 0;  ///< What it takes on this machine; the floor if it does not fit.
-  double flops = 0;        ///< Of the exact sum, over all ranks; in fp32 if mixed.
+  Size disk_bytes = 0;
+  double flops = 0;  ///< Of the exact sum, over all ranks; in fp32 if mixed.
   double remote_bytes = 0;
 };
 

@@ -122,8 +122,7 @@ void write_direct(int descriptor, Size offset, std::span<const std::byte> from) 
 
 bool is_in_memory(const std::string& folder) {
   struct statfs system {};
-  checked(statfs(folder.c_str(), &system), "examining the folder");
-  return system.f_type == TMPFS_MAGIC || system.f_type == RAMFS_MAGIC;
+  return statfs(folder.c_str(), &system) == 0 && (system.f_type == TMPFS_MAGIC || system.f_type == RAMFS_MAGIC);
 }
 
 }  // namespace torcc

@@ -85,12 +85,12 @@ struct DiskStore::State {
     write_or_remember(static_cast<int>(to.file), to.offset, from);
   }
 
-  void read_for_another(FileService::Place from, std::span<std::byte> into) const {
+  /// What it throws is no Error, so it aborts the job, from the thread that serves other ranks too.
+  void read(FileService::Place from, std::span<std::byte> into) const {
     try {
       read_direct(static_cast<int>(from.file), from.offset, into);
     } catch (const std::system_error& error) {
-      fmt::print(stderr, "torcc: error: {}\n", complaint(error));
-      world.abort(Status::failed);
+      throw std::runtime_error(complaint(error));
     }
   }
 
@@ -154,7 +154,7 @@ class ScratchFile {
 
 DiskStore::DiskStore(const World& world, const std::string& folder) : state_(new State{world, folder}) {
   if (world.size() == 1) return;
-  state_->service.emplace(world, std::bind_front(&State::read_for_another, state_.get()),
+  state_->service.emplace(world, std::bind_front(&State::read, state_.get()),
                           std::bind_front(&State::write_in_turn, state_.get()));
 }
 
@@ -184,11 +184,12 @@ void DiskStore::start_read(const FilePlace& from, std::span<std::byte> into, Tra
   const Handle handle = from.file->handle(from.rank);
   state.count(&Traffic::disk_read_bytes, into.size());
   if (from.rank == state.world.rank()) {
-    state.start(transfers, [=] { read_direct(handle.descriptor, from.offset, into); });
+    state.start(transfers, [=, &state] { state.read({handle.descriptor, from.offset}, into); });
   } else if (from.file->is_near(from.rank)) {
     // Kept open, the files of a node's ranks would pass the usual limit on descriptors.
-    state.start(transfers,
-                [=] { read_direct(DirectFile(handle.process, handle.descriptor).descriptor(), from.offset, into); });
+    state.start(transfers, [=, &state] {
+      state.read({DirectFile(handle.process, handle.descriptor).descriptor(), from.offset}, into);
+    });
   } else {
     state.traffic.remote_bytes += static_cast<double>(into.size());
     ++state.traffic.messages;

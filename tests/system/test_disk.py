@@ -1,8 +1,11 @@
 """Tensors on disk, from outside."""
 
+import contextlib
+import json
 import re
 import resource
 import shutil
+from collections.abc import Iterator
 from pathlib import Path
 
 import pytest
@@ -11,12 +14,13 @@ from test_plan import MIB, with_peak, write_model
 from molecules import AMINO_ROHF, NITROGEN
 from program import launch, start, write_job
 
+LEAST_QUOTA = 5 * MIB  # MPI makes files of nearly that size
 ENDLESS = {"precision": "double", "level_shift": 10, "max_iterations": 10000, "checkpoint_interval": "1h"}
 
 
 @pytest.fixture(scope="module")
 def model(tmp_path_factory) -> Path:
-    return write_model(tmp_path_factory.mktemp("model") / "model.h5", 8, 70, 100)
+    return write_model(tmp_path_factory.mktemp("model") / "model.h5", 8, 70, 200)
 
 
 @pytest.fixture
@@ -27,8 +31,22 @@ def scratch(tmp_path) -> Path:
 
 def least_memory(job: Path, *flags: object, **layout) -> int:
     """In MiB. Nearly every tensor is then on disk."""
-    refused = launch(job, "--memory", "5MiB", *flags, **layout).expect_status(4)
+    refused = launch(job, "--memory", "5MiB", "--checkpoint", "off", *flags, **layout).expect_status(4)
     return int(re.search(r"at least (\d+)MiB", refused.message)[1])
+
+
+def too_large_for(scratch: Path, folder: Path) -> Path:
+    occupied = int((shutil.disk_usage(scratch).free / 50) ** 0.25) // 3
+    huge = write_model(folder / "h.h5", occupied, 9 * occupied, 10, factors=False)
+    return write_job(folder, huge, scratch=scratch, storage="disk", diis_size=8, memory="4GiB")
+
+
+def fast_disk(folder: Path) -> Path:
+    """A calibration by which the ladder integrals are worth storing on disk."""
+    path = folder / "site.json"
+    rates = {"disk_read_bytes_per_second": 5e10}
+    path.write_text(json.dumps({"format": "torcc-calibration", "version": 1, "rates": rates}))
+    return path
 
 
 def disk_bytes_read(outcome, program: str) -> float:
@@ -77,10 +95,48 @@ def test_a_disk_that_fills_up_fails_the_job_and_spares_its_checkpoint(model, tmp
 
 
 def test_a_disk_that_is_too_small_is_refused_at_once(tmp_path, scratch):
-    occupied = int((shutil.disk_usage(scratch).free / 50) ** 0.25) // 3
-    huge = write_model(tmp_path / "h.h5", occupied, 9 * occupied, 10, factors=False)
-    job = write_job(tmp_path, huge, scratch=scratch, storage="disk", diis_size=8, memory="4GiB")
-    launch(job, "--ranks", 1, command="plan").expect_status(4, str(scratch), "disk")
+    launch(too_large_for(scratch, tmp_path), "--ranks", 1, command="plan").expect_status(4, str(scratch), "disk")
+
+
+@contextlib.contextmanager
+def quota(limit: int) -> Iterator[None]:
+    """Like a real one, it refuses the reservation and does not show in the free space."""
+    before = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (limit, before[1]))
+    try:
+        yield
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, before)
+
+
+def test_a_quota_costs_stored_integrals_before_it_refuses_the_job(model, tmp_path, scratch):
+    job = write_job(tmp_path, model, scratch=scratch, storage="disk", diis_size=2, checkpoint="off")
+    flags = ("--memory", f"{least_memory(job) + 20}MiB", "--calibration", fast_disk(tmp_path))
+    free = launch(job, *flags).expect_status(0)
+    limit = int(0.7 * free.extras["disk_planned_bytes"])
+    with quota(limit):
+        assert launch(job, *flags).expect_energies(free.energies).extras["disk_planned_bytes"] <= limit
+    with quota(LEAST_QUOTA):
+        launch(job, *flags).expect_status(4, str(scratch), "room")
+
+
+def test_the_disk_of_a_resumed_triples_stage_is_checked_first(model, tmp_path, scratch):
+    job = write_job(tmp_path, model, scratch=scratch, storage="disk", method="ccsd(t)")
+    launch(job, "--method", "ccsd", "--storage", "memory").expect_status(0)
+    floor = least_memory(job)
+    with quota(LEAST_QUOTA):
+        launch(job, "--memory", f"{floor}MiB").expect_status(4, str(scratch), "room")
+
+
+def test_nodes_that_see_one_folder_share_its_space(tmp_path, scratch):
+    job = too_large_for(scratch, tmp_path)
+    rooms = [
+        re.search(r"room for ([\d.]+) (\w+)", launch(job, **layout).expect_status(4).message)
+        for layout in ({}, {"ranks": 2, "separate_nodes": True})
+    ]
+    alone, shared = (float(room[1]) * 1024 ** "BKMGTP".index(room[2][0]) for room in rooms)
+    assert shared == pytest.approx(alone / 2, rel=0.1)
+    assert not list(scratch.iterdir())
 
 
 def test_a_scratch_that_is_missing_or_is_memory_is_named(case, tmp_path):
