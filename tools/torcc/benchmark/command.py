@@ -25,11 +25,12 @@ import h5py
 
 from torcc import __version__
 from torcc.benchmark import comparison
+from torcc.benchmark.checks import check_json_output, check_scratch, locate_programs
 from torcc.benchmark.jobs import Job
 from torcc.benchmark.peers import PEERS, psi4_obstacle, time_psi4, time_pyscf
 from torcc.benchmark.timing import Case, ProgramFailedError, Timing
 from torcc.errors import InputError, exit_on_error
-from torcc.files import check_output, staged
+from torcc.files import staged
 from torcc.from_pyscf import export_pyscf
 from torcc.mean_field import solve_scf
 from torcc.options import add_molecule_options, molecule_from, positive, reference_from
@@ -81,22 +82,14 @@ def main(arguments: Sequence[str] | None = None) -> None:
 
 
 def _check(options: argparse.Namespace) -> None:
-    """Also makes the programs' paths absolute, since they run in other folders."""
-    check_output(options.output)
-    if options.output.suffix != ".json":
-        raise InputError(f"-o {options.output}: the name must end in .json")
-    if not options.scratch.is_dir():
-        raise InputError(f"there is no folder {options.scratch}; name one with --scratch")
+    check_json_output(options.output)
+    check_scratch(options.scratch)
     if options.psi4_blas and not options.psi4_blas.is_file():
         raise InputError(f"--psi4-blas: there is no file {options.psi4_blas}")
     if options.peers is None:
         options.peers = [peer for peer in PEERS if peer.startswith("pyscf") or options.psi4 or shutil.which("psi4")]
     needs_psi4 = any(peer.startswith("psi4") for peer in options.peers)
-    for key in ("torcc", "mpiexec", "pyscf_python", *["psi4"] * needs_psi4):
-        name = getattr(options, key) or key
-        if not (found := shutil.which(name)):
-            raise InputError(f"cannot find the program {name}; give its path with --{key.replace('_', '-')}")
-        setattr(options, key, str(Path(found).absolute()))
+    locate_programs(options, "torcc", "mpiexec", "pyscf_python", *["psi4"] * needs_psi4)
 
 
 def _case(options: argparse.Namespace, folder: Path) -> Case:
