@@ -34,6 +34,7 @@ pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash)
 
 add_subdirectory(lib)
 add_subdirectory(app)
+add_subdirectory(tools/scaling)
 include(cmake/install.cmake)
 if(TORCC_TESTS)
   enable_testing()

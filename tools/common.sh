@@ -21,6 +21,11 @@ need_packages() {
   echo "Could not install these Debian packages; their equivalents are needed (docs/building.md): ${missing[*]}" >&2
 }
 
+# need_libraries NAME...: need_packages, unless the environment of environment.yml is active, which has its own.
+need_libraries() {
+  [[ -v CONDA_PREFIX && -x $CONDA_PREFIX/bin/mpicxx ]] || need_packages "$@"
+}
+
 # need_python REQUIREMENT...: installs into build/venv, and puts its programs first on the PATH.
 need_python() {
   need_packages python3-venv
