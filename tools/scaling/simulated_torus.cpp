@@ -32,8 +32,10 @@ struct Sample {
   double weight = 1;
   bool ends_in_barrier = false;
   std::vector<std::vector<Chain>> chains_by_rank;
+  std::vector<std::vector<std::pair<std::size_t, Message>>> gets_by_owner;  ///< With the number of their chain.
 
-  Sample(const LinePhase& whole, double times, int ranks) : phase(&whole), weight(times), chains_by_rank(ranks) {
+  Sample(const LinePhase& whole, double times, int ranks)
+      : phase(&whole), weight(times), chains_by_rank(ranks), gets_by_owner(ranks) {
     for (const Chain& chain : whole.chains) {
       for (auto& own : chains_by_rank) own.emplace_back();
       for (const Burst& burst : chain) add(burst);
@@ -46,7 +48,11 @@ struct Sample {
     for (Message message : burst.messages) {
       message.bytes = static_cast<Size>(static_cast<double>(message.bytes) * weight);
       chains_by_rank[message.to].back().back().messages.push_back(message);
-      if (!burst.one_sided) chains_by_rank[message.from].back().back().messages.push_back(message);
+      if (burst.one_sided) {
+        gets_by_owner[message.from].emplace_back(chains_by_rank[0].size() - 1, message);
+      } else {
+        chains_by_rank[message.from].back().back().messages.push_back(message);
+      }
     }
   }
 };
@@ -164,17 +170,32 @@ struct SimulatedTorus::State {
     return s4u::Engine::get_clock() - start;
   }
 
+  s4u::Mailbox* mailbox(std::size_t chain, const Message& message, bool one_sided) {
+    const std::size_t key = ((2 * chain + (one_sided ? 1 : 0)) * ranks + message.from) * ranks + message.to;
+    s4u::Mailbox*& known = mailboxes[key];
+    if (known == nullptr) known = s4u::Mailbox::by_name(std::to_string(key));
+    return known;
+  }
+
+  /// Offers all that others will get from a rank, so that each get starts when it is made. SimGrid's own one-sided
+  /// transfers take time with the square of their number.
+  void offer(const std::vector<Sample>& samples, int rank) {
+    std::vector<s4u::CommPtr> offered;
+    for (const Sample& sample : samples) {
+      for (const auto& [chain, message] : sample.gets_by_owner[rank]) {
+        offered.push_back(mailbox(chain, message, true)->put_async(this, message.bytes));
+      }
+    }
+    s4u::Comm::wait_all(offered);
+  }
+
   void run_chain(const Chain& chain, std::size_t number, int rank) {
-    void* payload = this;  // SimGrid wants one.
+    void* payload = nullptr;
     for (const Burst& burst : chain) {
       std::vector<s4u::CommPtr> started;
-      for (const auto& [from, to, bytes] : burst.messages) {
-        if (burst.one_sided) {
-          started.push_back(s4u::Comm::sendto_async(hosts[from], hosts[to], bytes));
-          continue;
-        }
-        s4u::Mailbox* mailbox = s4u::Mailbox::by_name(std::to_string((number * ranks + from) * ranks + to));
-        started.push_back(from == rank ? mailbox->put_async(this, bytes) : mailbox->get_async(&payload));
+      for (const Message& message : burst.messages) {
+        s4u::Mailbox* box = mailbox(number, message, burst.one_sided);
+        started.push_back(message.from == rank ? box->put_async(this, message.bytes) : box->get_async(&payload));
       }
       s4u::Comm::wait_all(started);
     }
@@ -200,6 +221,7 @@ struct SimulatedTorus::State {
   std::vector<s4u::Host*> hosts;  ///< By rank.
   std::unordered_map<const s4u::Link*, int> link_numbers;
   std::vector<std::vector<int>> routes;
+  std::unordered_map<std::size_t, s4u::Mailbox*> mailboxes;
 };
 
 SimulatedTorus::SimulatedTorus(const Placement& placement, double node_flops)
@@ -225,6 +247,7 @@ Cost SimulatedTorus::replay(const Transfers& transfers, const Fidelity& fidelity
   const double typical = std::reduce(bounds.begin(), bounds.end()) / static_cast<double>(samples.size());
   const s4u::BarrierPtr barrier = s4u::Barrier::create(state.ranks);
   total.seconds += state.on_every_rank(fidelity.resolution * typical, [&](int rank) {
+    s4u::Actor::create("owner", state.hosts[rank], [&, rank] { state.offer(samples, rank); });
     for (const Sample& sample : samples) {
       state.run_sample(sample, rank);
       if (sample.ends_in_barrier) barrier->wait();
