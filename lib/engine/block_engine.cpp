@@ -57,6 +57,7 @@ BlockEngine::BlockEngine(const World& world, const Machine& machine, std::functi
   state_->machine.ranks = world.size();
   state_->machine.ranks_per_node = world.most_ranks_on_a_node();
   state_->machine.bytes_per_rank = -static_cast<Size>(world.max(-static_cast<double>(machine.bytes_per_rank)));
+  state_->store.distributions() = Distributions(state_->machine);
 }
 
 BlockEngine::~BlockEngine() = default;

@@ -25,7 +25,7 @@ int least_diis_size(const Settings& settings) { return settings.diis_size.value_
 /// Cheaper than an estimate.
 Size floor_of(const Stage& stage, Machine machine) {
   machine.bytes_per_rank = 0;
-  Distributions distributions(machine.ranks);
+  Distributions distributions(machine);
   return StagePlan(stage, machine, distributions).floor_bytes();
 }
 

@@ -7,7 +7,17 @@
 
 namespace torcc {
 
-/// Who owns the stored blocks of a shape: each rank gets a run of them in lexicographic order, of equal volume.
+struct Machine;
+
+enum class Ownership {
+  /// Each rank has a run of the blocks in lexicographic order.
+  runs,
+  /// Blocks are dealt out in a fixed random order, so that any slab of a tensor has owners all over the machine. Those
+  /// that differ only in the order of like modes stay together.
+  scattered,
+};
+
+/// Who owns the stored blocks of a shape. All ranks get about the same volume.
 class Distribution {
  public:
   struct Place {
@@ -16,7 +26,7 @@ class Distribution {
     Size offset = 0;  ///< Elements from the start of the owner's part.
   };
 
-  Distribution(const Shape& shape, int ranks);
+  Distribution(const Shape& shape, int ranks, Ownership ownership = Ownership::runs);
 
   [[nodiscard]] const Shape& shape() const { return shape_; }
   [[nodiscard]] const Place& place(const Block& stored) const;
@@ -27,7 +37,8 @@ class Distribution {
 
  private:
   Shape shape_;
-  std::vector<Place> places_;
+  std::vector<Place> places_;                   ///< By owner, and then by block.
+  std::vector<std::pair<Block, int>> numbers_;  ///< Of the places, by block.
   Size largest_part_ = 0, largest_block_ = 0;
 };
 
@@ -35,10 +46,14 @@ class Distribution {
 class Distributions {
  public:
   explicit Distributions(int ranks) : ranks_(ranks) {}
+  /// Scattered for products on a torus: their ranks all use one slab at a time, which would swamp the links of its
+  /// owners.
+  explicit Distributions(const Machine& machine);
   const Distribution& of(const Shape& shape);
 
  private:
   int ranks_;
+  Ownership ownership_ = Ownership::runs;
   std::deque<Distribution> known_;
 };
 

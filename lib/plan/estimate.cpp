@@ -90,7 +90,7 @@ ProgramEstimate estimate_program(const ProgramPlan& plan, const StageContext& st
 }  // namespace
 
 StageEstimate estimate(const Stage& stage, const Machine& machine, const std::vector<Program>& others) {
-  Distributions distributions(machine.ranks);
+  Distributions distributions(machine);
   const StagePlan plan(stage, machine, distributions);
   const StageContext context{machine, plan, visit_ranks(plan, machine.ranks), stage.mixed};
   StageEstimate found;

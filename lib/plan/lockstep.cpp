@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 #include <set>
 
 #include "plan/cost.hpp"
@@ -23,18 +24,23 @@ ProcessGrid fastest_grid(const ProductForm& form, const Machine& machine) {
   return grids[std::ranges::min_element(seconds) - seconds.begin()];
 }
 
-/// Gives each group in turn to the place that has least. Returns the groups place by place, and appends their ranges.
+/// Gives each group in turn, the largest first, to the place that has least. Returns the groups place by place, each
+/// place's in their old order, and appends their ranges.
 std::vector<Size> dealt_order(const Axis& axis, Parity parity, int places, std::vector<Range>& shares) {
   std::vector<std::vector<Size>> hands(places);
   std::set<std::pair<Size, int>> loads;
   for (int place = 0; place < places; ++place) loads.emplace(0, place);
-  for (Size group = 0; group < axis.groups().end; ++group) {
+  std::vector<Size> groups(axis.groups().end);
+  std::iota(groups.begin(), groups.end(), 0);
+  std::ranges::stable_sort(groups, {}, [&](Size group) { return -axis.size(single(group), parity); });
+  for (const Size group : groups) {
     const auto [load, place] = loads.extract(loads.begin()).value();
     hands[place].push_back(group);
     loads.emplace(load + std::max<Size>(axis.size(single(group), parity), 1), place);
   }
   std::vector<Size> order;
-  for (const std::vector<Size>& hand : hands) {
+  for (std::vector<Size>& hand : hands) {
+    std::ranges::sort(hand);
     shares.push_back({std::ssize(order), std::ssize(order) + std::ssize(hand)});
     order.insert(order.end(), hand.begin(), hand.end());
   }
@@ -222,8 +228,7 @@ std::vector<Lockstep::Step> Lockstep::steps(int rank, int round) const {
     const PanelTask task = task_at(number, place);
     const Size count = std::ssize(joint.depth_parts);
     for (Size n = 0; n < count; ++n) {
-      // The blocks of one step often have few owners, so the layers start at different ones.
-      const Size part = joint.depth_parts[(n + place.depth * count / grid_.sides().depth) % count];
+      const Size part = joint.depth_parts[n];
       Step step{number, task.sector, task.brick, n == 0, n + 1 == count, {true, true}};
       step.brick.depth = part_of(task.brick.depth, pipeline.parts.depth, part);
       if (pipeline.keeps_outer) {

@@ -29,6 +29,12 @@ Links links_of(const ProcessGrid& grid, Role role, const Machine& machine) {
   return links;
 }
 
+double largest_group(const Axis& axis) {
+  Size most = 0;
+  for (Size group = 0; group < axis.groups().end; ++group) most = std::max(most, axis.size(single(group)));
+  return static_cast<double>(most);
+}
+
 /// The cost model's view of one sector on one grid.
 class PipelineModel {
  public:
@@ -44,15 +50,14 @@ class PipelineModel {
     groups = {share_of(sector.rows, grid.sides().rows), share_of(sector.columns, grid.sides().columns),
               share_of(sector.depth, grid.sides().depth)};
     group_size_ = {mean(sector.rows), mean(sector.columns), mean(sector.depth)};
+    largest_group_ = {largest_group(sector.rows), largest_group(sector.columns), largest_group(sector.depth)};
     const Brick all = sector.whole();
     const double full =
         1.0 * sector.rows.size(all.rows) * sector.columns.size(all.columns) * sector.depth.size(all.depth);
     density_ = std::min(1.0, sector.multiply_adds(all) / (full * parities_));
     for (const Role role : all_roles) links_[static_cast<int>(role)] = links_of(grid, role, machine);
     if (const Placement* placement = grid.placement()) {
-      // Gets from far owners cross half the diameter, and load the links unevenly.
-      constexpr double unevenness = 1.5;
-      owner_hops_ = std::max(1.0, unevenness * placement->torus().diameter() / 2);
+      owner_hops_ = std::max(1.0, placement->torus().diameter() / 2.0);
       node_links_ = std::max<int>(1, static_cast<int>(placement->torus().directions().size()));
     }
   }
@@ -109,7 +114,10 @@ class PipelineModel {
   }
 
   [[nodiscard]] double multiply_seconds(const ByAxis<Size>& parts) const {
-    const auto [m, n, k] = sides_of(parts);
+    auto [m, n, k] = sides_of(parts);
+    // Shares are even, but some rank's part of one has only large groups, and the others wait for it.
+    m *= std::min(1.0 * parts.rows, largest_group_.rows / group_size_.rows);
+    n *= std::min(1.0 * parts.columns, largest_group_.columns / group_size_.columns);
     const double all = parities_ * gemm_seconds(m, n, k, precision_, machine_);
     return overlaps() ? density_ * all : live_share(parts) * all / machine_.rates.pblas_share;
   }
@@ -117,6 +125,13 @@ class PipelineModel {
   [[nodiscard]] double live_share(const ByAxis<Size>& parts) const {
     const Size stairs = std::min(parts.columns, form_.triangular ? parts.depth : parts.rows);
     return density_ + (1 - density_) / static_cast<double>(stairs);
+  }
+
+  /// The fullest link's load over the mean, when each rank gets so many pieces from random owners. Routes that could
+  /// go either way round a ring all go the same way, and a count of routes strays by its root.
+  [[nodiscard]] double unevenness(double pieces) const {
+    if (!overlaps()) return 1;
+    return 1.25 * (1 + 2.5 / std::sqrt(std::max(1.0, pieces * owner_hops_ / node_links_)));
   }
 
   [[nodiscard]] Passage passage(Role role, const ByAxis<Size>& parts) const {
@@ -132,8 +147,10 @@ class PipelineModel {
     const double blocks =
         role == Role::result ? parities_ : static_cast<double>(form_.of(role).terms[0].size()) / parities_;
     Passage passage{.copies = move_seconds(blocks * slice + panel, precision_, machine_)};
-    if (machine_.has_nodes())
-      passage.owners = network_seconds(owner_hops_ * blocks * slice * width(precision_), pieces, machine_, node_links_);
+    if (machine_.has_nodes()) {
+      const double bytes = owner_hops_ * unevenness(pieces) * blocks * slice * width(precision_);
+      passage.owners = network_seconds(bytes, pieces, machine_, node_links_);
+    }
     const double remote = 1 - 1.0 * machine_.ranks_per_node / machine_.ranks;
     passage.traffic = {.remote_bytes = (remote * blocks * slice + panel - slice) * width(precision_),
                        .messages = remote * blocks * pieces + links.members - 1,
@@ -155,7 +172,7 @@ class PipelineModel {
   Precision precision_;
   double parities_, density_ = 1, owner_hops_ = 1;
   int node_links_ = 1;
-  ByAxis<double> group_size_;
+  ByAxis<double> group_size_, largest_group_;
   std::array<Links, 3> links_;
 };
 

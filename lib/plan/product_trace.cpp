@@ -1,5 +1,7 @@
 #include "plan/product_trace.hpp"
 
+#include <algorithm>
+
 #include "plan/lockstep_trace.hpp"
 #include "plan/routes.hpp"
 
@@ -63,6 +65,14 @@ Parcels parcels_of(const ProductPlan& plan, const Distribution& result, int rank
       for (const int receiver : receivers) {
         if (receiver != sender) parcels[plan.tasks(sender)[task].round][receiver].push_back({sender, receiver, bytes});
       }
+    }
+  }
+  for (int receiver = 0; !parcels.empty() && receiver < ranks; ++receiver) {
+    std::vector<int> turns(ranks);
+    int turn = 0;
+    for (const int sender : senders_in_turn(plan, receiver, ranks)) turns[sender] = turn++;
+    for (auto& round : parcels) {
+      std::ranges::stable_sort(round[receiver], {}, [&](const Message& parcel) { return turns[parcel.from]; });
     }
   }
   return parcels;

@@ -1,7 +1,9 @@
 #include "plan/routes.hpp"
 
 #include <algorithm>
+#include <numeric>
 
+#include "plan/scramble.hpp"
 #include "plan/slices.hpp"
 
 namespace torcc {
@@ -35,9 +37,18 @@ std::vector<Consignment> consignments(const ProductPlan& plan, const Distributio
   return all;
 }
 
+std::vector<int> senders_in_turn(const ProductPlan& plan, int rank, int ranks) {
+  std::vector<int> senders(ranks);
+  std::iota(senders.begin(), senders.end(), 0);
+  if (plan.lockstep() && plan.lockstep()->grid().placement() != nullptr) {
+    std::ranges::sort(senders, {}, [&](int sender) { return scrambled(Size{rank} * ranks + sender); });
+  }
+  return senders;
+}
+
 Routes::Routes(const ProductPlan& plan, const Distribution& result, int rank, int ranks)
     : outgoing(plan.tasks(rank).size()), incoming(plan.rounds()) {
-  for (int sender = 0; sender < ranks; ++sender) {
+  for (const int sender : senders_in_turn(plan, rank, ranks)) {
     for (const auto& [parcel, task, receivers] : consignments(plan, result, sender)) {
       any = true;
       if (sender == rank) outgoing[task].push_back(parcel);

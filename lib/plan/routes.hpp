@@ -19,6 +19,9 @@ struct Routes {
   Routes(const ProductPlan& plan, const Distribution& result, int rank, int ranks);
 };
 
+/// The order in which a rank takes the others' parcels. On a torus each has its own, or all would ask the same few.
+std::vector<int> senders_in_turn(const ProductPlan& plan, int rank, int ranks);
+
 /// A parcel, the number of the task that makes it, and the ranks that take it from the outbox.
 struct Consignment {
   Routes::Parcel parcel;

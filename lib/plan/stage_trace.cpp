@@ -9,7 +9,7 @@
 namespace torcc {
 
 StageTrace::StageTrace(const Stage& stage, const Machine& machine)
-    : machine_(machine), distributions_(machine.ranks), plan_(stage, machine, distributions_) {
+    : machine_(machine), distributions_(machine), plan_(stage, machine, distributions_) {
   TORCC_ASSERT(machine.ranks_per_node == 1 && !stage.mixed && !machine.disk && machine.backend == Backend::rma);
   for (int rank = 0; rank < machine.ranks; ++rank) {
     ranks_.push_back({Pulls(plan_, distributions_, rank), plan_.kept_panels(rank)});

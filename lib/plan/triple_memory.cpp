@@ -185,7 +185,7 @@ MemoryPlan::MemoryPlan(const Form& form, const TripleSettings& settings, const M
   Size budget = machine.bytes_per_rank - held;
   if (has_remote_ranks) {
     // Panels are made from parts of blocks, again and again, so a copy on the node saves most of the traffic.
-    Distributions distributions(machine.ranks);
+    Distributions distributions(machine);
     const Size bytes = Gathering(stage.held, distributions, machine).bytes_per_rank();
     if (bytes <= (budget - least_fp64.bytes()) / 2) {
       stage.gathered = stage.held;

@@ -120,6 +120,28 @@ TEST_P(InLockstep, OneRankStopsAll) {
   }
 }
 
+TEST(Lockstep, ScattersEverySlabEvenlyAndKeepsFamiliesTogether) {
+  const Spaces spaces(Space({{40}}, 8), Space({{300}}, 27), Space({{1}}, 1), false);
+  const Shape shape = Amplitudes(spaces, "t", "T").doubles.shape();
+  constexpr int ranks = 16;
+  const Distribution distribution(shape, ranks, Ownership::scattered);
+  Size total = 0;
+  std::set<int> owners_of_a_slab;
+  for (int rank = 0; rank < ranks; ++rank) {
+    Size end = 0;
+    for (const Distribution::Place& place : distribution.owned_by(rank)) {
+      const auto [i, a, j, b] = place.block;
+      EXPECT_EQ(&distribution.place(place.block), &place);
+      EXPECT_EQ(distribution.place(shape.derive({i, b, j, a})->stored).owner, rank);
+      EXPECT_EQ(std::exchange(end, end + padded(shape.volume(place.block))), place.offset);
+      if (i == 4 && a == 16) owners_of_a_slab.insert(rank);
+    }
+    total += end;
+  }
+  EXPECT_LT(distribution.largest_part(), 1.02 * total / ranks);
+  EXPECT_GT(owners_of_a_slab.size(), ranks * 3 / 4);
+}
+
 TEST(Lockstep, TheLargerProblemTakesEveryPathOnEightNodes) {
   const Larger problem;
   std::set<std::string> seen;

@@ -72,6 +72,7 @@ Json json_of(const Cost& cost, bool timed) {
   return {{"seconds", timed ? Json(cost.seconds) : Json()},
           {"compute_seconds", cost.compute_seconds},
           {"link_seconds", cost.link_seconds},
+          {"bound_seconds", cost.bound_seconds},
           {"flops", cost.flops},
           {"bytes", cost.bytes},
           {"hop_bytes", cost.hop_bytes},

@@ -96,7 +96,7 @@ class Study {
     const triple::MemoryPlan memory(form, settings, machine_);
     // Without its own copy of the inputs a rank makes millions of gets, which are too many to replay.
     if (!torus_ || !outcome.fits || (machine_.has_nodes() && memory.stage.gathered.empty())) return outcome;
-    Distributions distributions(machine_.ranks);
+    Distributions distributions(machine_);
     const Transfers gathering =
         Gathering(memory.stage.gathered, distributions, machine_).transfers(*machine_.placement);
     outcome.lines.push_back({"gathering", torus_->replay(gathering, *fidelity_)});

@@ -80,8 +80,8 @@ std::vector<Sample> samples_of(const Transfers& transfers, const std::vector<dou
 double Cost::busiest_link_bytes() const { return bytes_by_link.empty() ? 0 : std::ranges::max(bytes_by_link); }
 
 Cost& Cost::operator+=(const Cost& more) {
-  for (double Cost::*part :
-       {&Cost::seconds, &Cost::compute_seconds, &Cost::link_seconds, &Cost::flops, &Cost::bytes, &Cost::hop_bytes}) {
+  for (double Cost::*part : {&Cost::seconds, &Cost::compute_seconds, &Cost::link_seconds, &Cost::bound_seconds,
+                             &Cost::flops, &Cost::bytes, &Cost::hop_bytes}) {
     this->*part += more.*part;
   }
   bytes_by_link.resize(std::max(bytes_by_link.size(), more.bytes_by_link.size()));
@@ -146,6 +146,7 @@ struct SimulatedTorus::State {
       longest = std::max(longest, cost.link_seconds);
     }
     cost.link_seconds = std::max(longest, cost.busiest_link_bytes() / placement.network().bandwidth);
+    cost.bound_seconds = std::max(cost.compute_seconds, cost.link_seconds);
     return cost;
   }
 
@@ -235,7 +236,7 @@ Cost SimulatedTorus::replay(const Transfers& transfers, const Fidelity& fidelity
   std::vector<double> bounds;
   for (const LinePhase& phase : transfers) {
     const Cost cost = state.count(phase);
-    bounds.push_back(std::max(cost.compute_seconds, cost.link_seconds));
+    bounds.push_back(cost.bound_seconds);
     total += cost;
   }
   if (fidelity.samples == 0) return total;
@@ -244,7 +245,7 @@ Cost SimulatedTorus::replay(const Transfers& transfers, const Fidelity& fidelity
       static_cast<double>(std::ranges::count(transfers, true, &LinePhase::ends_in_barrier)) * state.barrier_seconds();
   const std::vector<Sample> samples = samples_of(transfers, bounds, fidelity.samples, state.ranks);
   if (samples.empty()) return total;
-  const double typical = std::reduce(bounds.begin(), bounds.end()) / static_cast<double>(samples.size());
+  const double typical = total.bound_seconds / static_cast<double>(samples.size());
   const s4u::BarrierPtr barrier = s4u::Barrier::create(state.ranks);
   total.seconds += state.on_every_rank(fidelity.resolution * typical, [&](int rank) {
     s4u::Actor::create("owner", state.hosts[rank], [&, rank] { state.offer(samples, rank); });

@@ -18,8 +18,9 @@ struct Fidelity {
 /// What some transfers cost.
 struct Cost {
   double seconds = 0;  ///< Simulated.
-  /// Two lower bounds for ranks in step: the phases' slowest arithmetic, and their bursts' fullest links.
-  double compute_seconds = 0, link_seconds = 0;
+  /// What ranks in strict step would need for each phase's slowest arithmetic, for its fullest links, and for the
+  /// longer.
+  double compute_seconds = 0, link_seconds = 0, bound_seconds = 0;
   double flops = 0, bytes = 0, hop_bytes = 0;
   std::vector<double> bytes_by_link;
 
