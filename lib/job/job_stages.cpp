@@ -12,7 +12,7 @@ constexpr const char *diis_program = "DIIS", *diis_vector_program = "DIIS vector
 /// Diis records its lines anew in each iteration, as their weights change. These cost the same.
 std::vector<Program> lines_like_diis(const Spaces& spaces, const Amplitudes& amplitudes, Diis& diis, int size) {
   const Letters letters(spaces);
-  const auto& [i, j, k, l, a, b, c, d, p, q, Q] = letters;
+  const Index &i = letters.i, &j = letters.j, &a = letters.a, &b = letters.b;
   const Program each_iteration(diis_program), each_vector(diis_vector_program);
   const auto copy = [&](const Program& eq, const Amplitudes& to, const Amplitudes& from) {
     eq(to.doubles(i, a, j, b)) = from.doubles(i, a, j, b);

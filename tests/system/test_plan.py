@@ -14,7 +14,7 @@ from molecules import NITROGEN, WATER
 from program import EXECUTABLE, launch, start, write_job
 
 MIB = 1 << 20
-FEW_NATURAL_ORBITALS = 1e-4
+FEW_NATURAL_ORBITALS = 1e-6
 
 
 def write_model(path: Path, occupied: int, virtual: int, auxiliary: int, *, factors: bool = True) -> Path:
