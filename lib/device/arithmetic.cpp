@@ -61,13 +61,18 @@ std::vector<Reach> joined(std::vector<Reach> reaches) {
   join_if([](const Reach& last, const Reach& next) { return next.begin < last.end(); });
   join_if([](const Reach& last, const Reach& next) {
     constexpr Size page = 4096;
-    return !last.writes && !next.writes && next.begin - last.end() < page && next.end() - last.begin <= 8 * page;
+    const bool stays_aligned = (next.begin - last.begin) % real_bytes == 0;
+    return !last.writes && !next.writes && stays_aligned && next.begin - last.end() < page &&
+           next.end() - last.begin <= 8 * page;
   });
   return reaches;
 }
 
 Walk walk_of(const Move& move) {
-  TORCC_ASSERT(move.volume() < Size{1} << 31);
+  constexpr Size most_elements = Size{1} << 31;
+  const auto [from, to] = reaches(move, false);
+  TORCC_ASSERT(from.bytes < most_elements * width(move.from.precision) &&
+               to.bytes < most_elements * width(move.to.precision));
   Walk walk{.from = move.from.bytes,
             .to = move.to.bytes,
             .factor = move.factor,
@@ -75,7 +80,7 @@ Walk walk_of(const Move& move) {
             .to_fp32 = move.to.precision == Precision::fp32,
             .adds = move.adds};
   for (int n = 0; n < 4; ++n) {
-    walk.sizes[n] = static_cast<std::uint32_t>(move.dimensions[n].size);
+    walk.sizes[n] = move.dimensions[n].size;
     walk.from_strides[n] = move.dimensions[n].from_stride;
     walk.to_strides[n] = move.dimensions[n].to_stride;
   }

@@ -13,6 +13,9 @@ namespace {
 
 void fill_with_nans(std::span<std::byte> memory) { std::memset(memory.data(), 0xff, memory.size()); }
 
+/// A GPU stops at a number that is not.
+bool is_aligned(const std::byte* place, Size bytes) { return reinterpret_cast<std::uintptr_t>(place) % bytes == 0; }
+
 class HostDevice final : public Device {
  public:
   explicit HostDevice(Size bytes) : all_(bytes), pinned_(2 * table_bytes(bytes)) {
@@ -40,6 +43,8 @@ class HostDevice final : public Device {
         p.a.data.bytes = p.origins[n];
         p.b.data.bytes = p.origins[p.batch + n];
         p.c.data.bytes = p.origins[2 * p.batch + n];
+        // cuBLAS cannot see the table, and counts on this.
+        for (const MatrixView& matrix : {p.a, p.b, p.c}) TORCC_ASSERT(is_aligned(matrix.data.bytes, 16));
         multiply(p);
       }
     });
@@ -96,6 +101,7 @@ class HostDevice final : public Device {
     if constexpr (std::is_base_of_v<kernels::Walks, Body>) {
       for (const kernels::Walk& walk : std::span(body.walks, body.count)) {
         TORCC_ASSERT(holds(all_, walk.to) && (walk.from == nullptr || holds(all_, walk.from)));
+        TORCC_ASSERT(is_aligned(walk.to, walk.to_fp32 ? 4 : 8) && is_aligned(walk.from, walk.from_fp32 ? 4 : 8));
       }
     }
     for (Size thread = threads - 1; thread >= 0; --thread) body(thread);

@@ -14,19 +14,35 @@ namespace torcc::kernels {
 /// Threads that work on one stretch of a walk.
 inline constexpr std::uint32_t group_threads = 128;
 
-/// A strided box of fewer than 2^31 elements, which groups of threads share in equal stretches.
+/// Offsets within one operand of a kernel. 32-bit arithmetic is twice as fast on a GPU.
+using Offset = std::uint32_t;
+
+/// A strided box, which groups of threads share in equal stretches.
 struct Walk {
   const std::byte* from = nullptr;
   std::byte* to = nullptr;
-  std::array<Size, 4> from_strides{}, to_strides{};
-  std::array<std::uint32_t, 4> sizes{};  ///< The last is innermost.
   double factor = 1;
-  std::uint32_t first_group = 0, stretch = 0;
+  std::array<Offset, 4> from_strides{}, to_strides{};
+  std::array<Offset, 4> sizes{};  ///< The last is innermost.
+  Offset first_group = 0, stretch = 0;
   bool from_fp32 = false, to_fp32 = false, adds = false;
 
-  [[nodiscard]] TORCC_ON_BOTH double source(Size offset) const { return load(from, from_fp32, offset); }
-  [[nodiscard]] TORCC_ON_BOTH double target(Size offset) const { return load(to, to_fp32, offset); }
-  TORCC_ON_BOTH void store(Size offset, double value) const {
+  struct Place {
+    Offset from = 0, to = 0;
+  };
+  [[nodiscard]] TORCC_ON_BOTH Place place_of(Offset element) const {
+    Place place;
+    for (int d = 3; d >= 0; --d) {
+      const Offset coordinate = d > 0 ? element % sizes[d] : element;
+      if (d > 0) element /= sizes[d];
+      place = {place.from + coordinate * from_strides[d], place.to + coordinate * to_strides[d]};
+    }
+    return place;
+  }
+
+  [[nodiscard]] TORCC_ON_BOTH double source(Offset offset) const { return load(from, from_fp32, offset); }
+  [[nodiscard]] TORCC_ON_BOTH double target(Offset offset) const { return load(to, to_fp32, offset); }
+  TORCC_ON_BOTH void store(Offset offset, double value) const {
     if (to_fp32) {
       reinterpret_cast<float*>(to)[offset] = static_cast<float>(value);
     } else {
@@ -35,7 +51,7 @@ struct Walk {
   }
 
  private:
-  TORCC_ON_BOTH static double load(const std::byte* values, bool is_fp32, Size offset) {
+  TORCC_ON_BOTH static double load(const std::byte* values, bool is_fp32, Offset offset) {
     return is_fp32 ? reinterpret_cast<const float*>(values)[offset] : reinterpret_cast<const double*>(values)[offset];
   }
 };
@@ -43,47 +59,66 @@ struct Walk {
 /// Independent walks, in the order of their groups.
 struct Walks {
   const Walk* walks = nullptr;
-  std::uint32_t count = 0;
+  Offset count = 0;
 
-  [[nodiscard]] TORCC_ON_BOTH const Walk& of_group(std::uint32_t group) const {
-    std::uint32_t first = 0;
-    for (std::uint32_t end = count; end - first > 1;) {
-      const std::uint32_t middle = (first + end) / 2;
+  /// A thread has every group_threads-th element of a walk, from `begin` to below `end`.
+  struct Share {
+    Walk walk;
+    Offset begin = 0, end = 0;
+  };
+  [[nodiscard]] TORCC_ON_BOTH Share share_of(Size thread) const {
+    const auto group = static_cast<Offset>(thread / group_threads);
+    Offset first = 0;
+    for (Offset end = count; end - first > 1;) {
+      const Offset middle = (first + end) / 2;
       (walks[middle].first_group <= group ? first : end) = middle;
     }
-    return walks[first];
-  }
-
-  /// Calls `visit` with the thread's walk and the two offsets of each of its elements.
-  template <class Visit>
-  TORCC_ON_BOTH void for_each(Size thread, const Visit& visit) const {
-    const auto group = static_cast<std::uint32_t>(thread / group_threads);
-    const Walk walk = of_group(group);
-    const std::uint32_t volume = walk.sizes[0] * walk.sizes[1] * walk.sizes[2] * walk.sizes[3];
-    const std::uint32_t begin = (group - walk.first_group) * walk.stretch;
-    const std::uint32_t end = begin + walk.stretch < volume ? begin + walk.stretch : volume;
-    for (std::uint32_t n = begin + static_cast<std::uint32_t>(thread % group_threads); n < end; n += group_threads) {
-      Size from = 0;
-      Size to = 0;
-      std::uint32_t rest = n;
-      for (int d = 3; d > 0; --d) {
-        const std::uint32_t place = rest % walk.sizes[d];
-        rest /= walk.sizes[d];
-        from += place * walk.from_strides[d];
-        to += place * walk.to_strides[d];
-      }
-      visit(walk, from + rest * walk.from_strides[0], to + rest * walk.to_strides[0]);
-    }
+    const Walk& walk = walks[first];
+    const Offset volume = walk.sizes[0] * walk.sizes[1] * walk.sizes[2] * walk.sizes[3];
+    const Offset begin = (group - walk.first_group) * walk.stretch;
+    const Offset end = begin + walk.stretch;
+    return {walk, begin + static_cast<Offset>(thread % group_threads), end < volume ? end : volume};
   }
 };
 
 /// Packs, unpacks, permutes and sums: see Move.
 struct Moves : Walks {
   TORCC_ON_BOTH void operator()(Size thread) const {
-    for_each(thread, [](const Walk& walk, Size from, Size to) {
-      if (walk.from == nullptr) return walk.store(to, 0);
-      walk.store(to, (walk.adds ? walk.target(to) : 0) + walk.factor * walk.source(from));
-    });
+    const Share share = share_of(thread);
+    const Walk& walk = share.walk;
+    if (walk.from == nullptr) {
+      for (Offset n = share.begin; n < share.end; n += group_threads) walk.store(walk.place_of(n).to, 0);
+    } else if (walk.from_fp32) {
+      walk.to_fp32 ? run<float, float>(share) : run<float, double>(share);
+    } else {
+      walk.to_fp32 ? run<double, float>(share) : run<double, double>(share);
+    }
+  }
+
+ private:
+  /// Several elements are loaded before any is stored: one load at a time for each thread would leave memory idle.
+  template <class From, class To>
+  TORCC_ON_BOTH static void run(const Share& share) {
+    constexpr int together = 4;
+    const Walk& walk = share.walk;
+    const auto* from = reinterpret_cast<const From*>(walk.from);
+    auto* to = reinterpret_cast<To*>(walk.to);
+    for (Offset first = share.begin; first < share.end; first += together * group_threads) {
+      std::array<Offset, together> places{};
+      std::array<From, together> sources{};
+      std::array<To, together> targets{};
+      for (int n = 0; n < together; ++n) {
+        const Offset element = first + n * group_threads;
+        const Walk::Place place = walk.place_of(element < share.end ? element : first);
+        places[n] = place.to;
+        sources[n] = from[place.from];
+        if (walk.adds) targets[n] = to[place.to];
+      }
+      for (int n = 0; n < together; ++n) {
+        if (first + n * group_threads >= share.end) break;
+        to[places[n]] = targets[n] + static_cast<To>(walk.factor) * static_cast<To>(sources[n]);
+      }
+    }
   }
 };
 
@@ -92,10 +127,13 @@ struct Dots : Walks {
   double* parts = nullptr;
 
   TORCC_ON_BOTH void operator()(Size thread) const {
+    const Share share = share_of(thread);
     double sum = 0;
-    for_each(thread,
-             [&](const Walk& walk, Size from, Size to) { sum += walk.factor * walk.source(from) * walk.target(to); });
-    parts[thread] = sum;
+    for (Offset n = share.begin; n < share.end; n += group_threads) {
+      const Walk::Place place = share.walk.place_of(n);
+      sum += share.walk.source(place.from) * share.walk.target(place.to);
+    }
+    parts[thread] = share.walk.factor * sum;
   }
 };
 
@@ -103,11 +141,13 @@ struct Dots : Walks {
 /// source: a term for each row, and after those one for each column. Zeros stay zero.
 struct Divisions : Walks {
   TORCC_ON_BOTH void operator()(Size thread) const {
-    for_each(thread, [](const Walk& walk, Size row, Size to) {
-      const double value = walk.target(to);
-      if (value == 0) return;
-      walk.store(to, value / (walk.source(row) + walk.source(walk.sizes[2] + to - row * walk.sizes[3])));
-    });
+    const Share share = share_of(thread);
+    const Walk& walk = share.walk;
+    for (Offset n = share.begin; n < share.end; n += group_threads) {
+      const double value = walk.target(n);
+      const double divisor = walk.source(n / walk.sizes[3]) + walk.source(walk.sizes[2] + n % walk.sizes[3]);
+      if (value != 0) walk.store(n, value / divisor);
+    }
   }
 };
 

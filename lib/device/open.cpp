@@ -23,11 +23,11 @@ void refuse_gpu(std::string_view cause, std::string_view detail, std::string_vie
 }
 
 void refuse_device_memory(std::string_view work, Size needed, Size capacity) {
-  // What device-memory must be, with the kernels' tables.
-  const double least = static_cast<double>(needed + Device::table_bytes(2 * needed));
+  // The kernels' tables come on top.
+  const Size mebibytes = ceil_div(needed + Device::table_bytes(2 * needed) + device_alignment, Size{1} << 20);
   fail(Status::does_not_fit,
-       "{} needs at least {} of each rank's GPU, and has {}. Raise device-memory, or set device = cpu", work,
-       format_bytes(least), format_bytes(static_cast<double>(capacity + Device::table_bytes(capacity))));
+       "{} needs {}MiB on each rank's GPU, and has {}; allow that much with device-memory, or set device = cpu", work,
+       mebibytes, format_bytes(static_cast<double>(capacity)));
 }
 
 #ifndef TORCC_CUDA

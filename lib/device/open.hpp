@@ -26,6 +26,12 @@ std::shared_ptr<Device> open_gpu(int place_on_node, int sharers, std::optional<S
 
 [[noreturn]] void refuse_gpu(std::string_view cause, std::string_view detail, std::string_view mend);
 
+/// The least capacity for programs with this workspace. A move needs two blocks at once, and the first may lie in the
+/// middle of the free memory.
+constexpr Size least_capacity(Size workspace_bytes, Size block_bytes) {
+  return workspace_bytes + 3 * block_bytes + least_device_bytes / 4;
+}
+
 /// Throws the Error for work that needs more of a device than it has.
 [[noreturn]] void refuse_device_memory(std::string_view work, Size needed, Size capacity);
 

@@ -51,8 +51,8 @@ class DeviceProcessor final : public Processor {
     return session().workspace + (in_workspace - workspace_.data());
   }
 
-  std::byte* kept_memory(const Buffer& buffer) override {
-    return buffer.bytes() > 0 ? session().cache.reserve(buffer.bytes()) : nullptr;
+  std::byte* kept_memory(Size bytes, Buffer& /*owner*/) override {
+    return bytes > 0 ? session().cache.reserve(bytes) : nullptr;
   }
 
   void leave(const Stage& next) override {
@@ -134,9 +134,9 @@ class DeviceProcessor final : public Processor {
     return *session_;
   }
 
-  /// The same on all ranks. A move needs two blocks at once, and the first may lie in the middle of the free memory.
+  /// The same on all ranks.
   void require(Size block_bytes) const {
-    const Size least = std::ssize(workspace_) + 3 * round_up(block_bytes, device_alignment) + least_device_bytes / 4;
+    const Size least = least_capacity(std::ssize(workspace_), block_bytes);
     if (least > machine_.device_bytes) refuse_device_memory("this job", least, machine_.device_bytes);
   }
 

@@ -9,8 +9,7 @@ namespace torcc {
 KeptOperands::KeptOperands(KeptPanels plan, Processor& processor, const Store& store)
     : plan_(std::move(plan)),
       processor_(&processor),
-      buffer_(plan_.bytes),
-      memory_(processor.kept_memory(buffer_)),
+      memory_(processor.kept_memory(plan_.bytes, buffer_)),
       in_transit_(plan_.transit_bytes) {
   if (plan_.transit_bytes == 0) return;
   disk_ = &store.disk();

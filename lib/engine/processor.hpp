@@ -44,8 +44,8 @@ class Processor {
 
   /// Stands in for a place in the workspace.
   virtual std::byte* panel_memory(std::byte* in_workspace) { return in_workspace; }
-  /// Stands in for the buffer of a stage's kept panels.
-  virtual std::byte* kept_memory(const Buffer& buffer) { return buffer.data(); }
+  /// For a stage's kept panels. If it is the host's, `owner` gets it.
+  virtual std::byte* kept_memory(Size bytes, Buffer& owner) { return (owner = Buffer(bytes)).data(); }
 
   // Where the host and the processor meet.
 

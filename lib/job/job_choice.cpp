@@ -1,4 +1,7 @@
+#include <algorithm>
+
 #include "core/units.hpp"
+#include "device/open.hpp"
 #include "job/job_planner.hpp"
 #include "job/job_stages.hpp"
 
@@ -23,8 +26,22 @@ JobPlan JobPlanner::plan(const Spaces& spaces, Wanted wanted, std::optional<Choi
   }
   const Choice usual{settings_.backend.value_or(Backend::rma), settings_.storage.value_or(Storage::memory),
                      settings_.tile_size.value_or(TileSize::medium)};
+  if (settings_.cuda) return plan_for_device(spaces, wanted, usual);
   const JobPlan plan = plan_storage(spaces, wanted, usual);
   return plan.fits() ? fastest(spaces, wanted, plan) : plan;
+}
+
+/// A GPU wants the largest tiles that there is room for.
+JobPlan JobPlanner::plan_for_device(const Spaces& spaces, Wanted wanted, Choice choice) const {
+  for (const TileSize size : {TileSize::large, TileSize::medium, TileSize::small}) {
+    choice.tile_size = settings_.tile_size.value_or(size);
+    JobPlan plan = plan_storage(spaces, wanted, choice);
+    const PlannedStage worst = std::ranges::max(plan.stages, {}, &PlannedStage::device_floor_bytes);
+    const bool is_last = settings_.tile_size || size == TileSize::small;
+    if (worst.device_floor_bytes <= machine_.device_bytes && (plan.fits() || is_last)) return plan;
+    if (is_last) refuse_device_memory("the " + worst.name + " stage", worst.device_floor_bytes, machine_.device_bytes);
+  }
+  return {};
 }
 
 JobPlan JobPlanner::plan_storage(const Spaces& spaces, Wanted wanted, Choice choice) const {
@@ -65,7 +82,7 @@ JobPlan JobPlanner::fastest(const Spaces& spaces, Wanted wanted, JobPlan plan) c
     plan.alternatives.emplace_back(choice, trial.work.seconds);
     if (trial.work.seconds < (1 - least_gain) * least) std::tie(best, least) = std::pair(choice, trial.work.seconds);
   };
-  if (!settings_.backend && !settings_.cuda) {
+  if (!settings_.backend) {
     if (machine_.ranks > 1) weigh({Backend::scalapack, best.storage, best.tile_size});
     if (machine_.ranks == 1 && machine_.threads > 1) weigh({Backend::threads, best.storage, best.tile_size});
   }

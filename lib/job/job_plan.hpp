@@ -19,6 +19,7 @@ struct PlannedStage {
   Work work;
   std::vector<ProgramEstimate> programs;
   ThreadChoices threads;
+  Size device_bytes = 0, device_floor_bytes = 0;  ///< Of one rank's GPU.
 };
 
 /// What the cost model decides, where the keys leave it to.

@@ -98,6 +98,8 @@ PlannedStage JobPlanner::plan_stage(const char* name, const Stage& stage, const 
                     found.stored_share};
   plan.programs = std::move(found.programs);
   plan.threads = found.threads;
+  plan.device_bytes = found.device_bytes;
+  plan.device_floor_bytes = found.device_floor_bytes;
   for (const ProgramEstimate& program : plan.programs) plan.work += program.first_run;
   return plan;
 }
@@ -110,6 +112,8 @@ PlannedStage JobPlanner::plan_outline(const Choice& choice) const {
     all.bytes = std::max(all.bytes, one.bytes);
     all.floor_bytes = std::max(all.floor_bytes, one.floor_bytes);
     all.disk_bytes = std::max(all.disk_bytes, one.disk_bytes);
+    all.device_bytes = std::max(all.device_bytes, one.device_bytes);
+    all.device_floor_bytes = std::max(all.device_floor_bytes, one.device_floor_bytes);
     all.work += one.work;
   }
   return all;
@@ -153,6 +157,8 @@ PlannedStage JobPlanner::plan_triples(const Spaces& spaces, const Machine& machi
   plan.work.arithmetic_seconds = found.flops / machine.ranks / rate;
   plan.work.seconds =
       std::max(plan.work.arithmetic_seconds, network_seconds(found.remote_bytes / machine.ranks, 1, machine));
+  plan.device_bytes = machine.device_bytes;
+  plan.device_floor_bytes = found.device_floor_bytes;
   plan.work.flops = found.flops;
   plan.work.remote_bytes = found.remote_bytes;
   return plan;

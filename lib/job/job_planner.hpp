@@ -38,6 +38,7 @@ class JobPlanner {
 
  private:
   // job_choice.cpp
+  [[nodiscard]] JobPlan plan_for_device(const Spaces& spaces, Wanted wanted, Choice choice) const;
   [[nodiscard]] JobPlan plan_storage(const Spaces& spaces, Wanted wanted, Choice choice) const;
   [[nodiscard]] JobPlan fastest(const Spaces& spaces, Wanted wanted, JobPlan plan) const;
 

@@ -54,6 +54,9 @@ void log_plan(const Log& log, const JobPlan& plan, const Resources& resources) {
   row("whole job", plan.bytes(), plan.floor_bytes(), plan.work());
   log("  The ceiling is {} a node, from {}.", format_bytes(resources.memory), resources.memory_source);
   if (resources.shared_memory) log("  /dev/shm has room for {} of tensors.", format_bytes(*resources.shared_memory));
+  for (const PlannedStage& stage : plan.stages) {
+    if (stage.device_bytes > 0) log("  On each GPU: {} for {}.", format_bytes(stage.device_bytes), stage.name);
+  }
   if (const PlannedStage* ccsd = plan.find(ccsd_stage); ccsd != nullptr && plan.fits()) {
     log("  CCSD keeps {} and {:.0f}% of the ladder integrals; {} iterations of {} are assumed.",
         counted(plan.diis_size, "DIIS vector"), 100 * ccsd->stored_share, JobPlan::assumed_iterations,

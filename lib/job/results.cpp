@@ -173,6 +173,9 @@ Json extras_of(const Results& results) {
   add_stages(extras, results.stages);
   if (results.profile) add_profile(extras, *results.profile);
   if (results.bench) add_bench(extras, *results.bench);
+  if (results.bench && results.bench->triples) {
+    extras["bench"]["triples"].update({{"energy", results.triples->value}, {"fraction", results.triples->fraction}});
+  }
   if (results.joules) extras["joules"] = *results.joules;
   return extras;
 }

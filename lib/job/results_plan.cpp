@@ -79,6 +79,7 @@ void add_plan(Json& extras, const JobPlan& plan, const Results& results) {
     return joined({{"name", stage.name},
                    {"memory_bytes", stage.bytes},
                    {"floor_bytes", stage.floor_bytes},
+                   {"gpu_memory_bytes", stage.device_bytes},
                    {"stored_share", stage.stored_share}},
                   figures_of(stage.work, *results.resources));
   });

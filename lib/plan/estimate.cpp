@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "device/open.hpp"
 #include "plan/blockwise_cost.hpp"
 #include "plan/disk_traffic.hpp"
 #include "plan/line_cost.hpp"
@@ -46,7 +47,10 @@ void add_memory(StageEstimate& found, const StagePlan& plan, const KeptByRank& k
   // A rank outside the sample may keep more.
   const Size spare = std::max<Size>(machine.bytes_per_rank + machine.unshared_bytes - plan.fixed_bytes(), 0);
   if (std::ssize(kept) < machine.ranks) most_kept = std::min(spare, most_kept + most_kept / 4);
-  if (machine.device_bytes > 0) most_kept = 0;
+  if (machine.device_bytes > 0) {
+    found.device_bytes = std::min(machine.device_bytes, plan.fixed_bytes() + std::exchange(most_kept, 0));
+    found.device_floor_bytes = least_capacity(plan.workspace_bytes(), plan.largest_block_bytes());
+  }
   found.disk_bytes = plan.disk_bytes() + most_on_disk;
   found.fits = plan.floor_bytes() <= machine.bytes_per_rank &&
                (!machine.disk || found.disk_bytes <= machine.disk->bytes_per_rank);

@@ -33,6 +33,8 @@ struct StageEstimate {
   Size floor_bytes = 0;    ///< The least that the stage can run in.
   Size planned_bytes = 0;  ///< What it takes on this machine; the floor if it does not fit.
   Size disk_bytes = 0;     ///< What it takes under the scratch folder.
+  /// What it takes of a GPU, and the least that it needs there, which `fits` leaves out.
+  Size device_bytes = 0, device_floor_bytes = 0;
   /// The share of defined operands, such as the ladder integrals, that is stored instead of assembled in each run.
   double stored_share = 1;
   std::vector<ProgramEstimate> programs;

@@ -19,7 +19,7 @@ struct Sides {
   Size rows = 0, columns = 0, depth = 0;
 };
 
-Sides step_sides(const Sector& sector, const Brick& brick, Size panel_limit) {
+Sides step_sides(const Sector& sector, const Brick& brick, Size panel_limit, bool on_device) {
   const Size m = sector.rows.size(brick.rows);
   const Size n = sector.columns.size(brick.columns);
   const Size k = sector.depth.size(brick.depth);
@@ -28,7 +28,7 @@ Sides step_sides(const Sector& sector, const Brick& brick, Size panel_limit) {
     return {side, side, side};
   }
   panel_limit /= std::ssize(sector.parities);
-  const Size small = std::min(cached_panel, panel_limit);
+  const Size small = on_device ? panel_limit : std::min(cached_panel, panel_limit);
   // Where one matrix is small, nothing is packed twice, and the other two stream through the cache.
   if (n * k <= small) return {std::max<Size>(small / std::max(n, k), 1), n, k};
   if (m * k <= small) return {m, std::max<Size>(small / std::max(m, k), 1), k};
@@ -118,7 +118,7 @@ void ProductPlan::deal_into_rounds(std::vector<PanelTask>& tasks) {
 
 void ProductPlan::add_tasks(const Task& share, Size panel_limit, std::vector<PanelTask>& tasks) const {
   const Sector& sector = form_.sectors[share.sector];
-  const Sides sides = step_sides(sector, share.brick, panel_limit);
+  const Sides sides = step_sides(sector, share.brick, panel_limit, machine_.device_bytes > 0);
   for (const Range rows : sector.rows.cut(share.brick.rows, sides.rows)) {
     for (const Range columns : sector.columns.cut(share.brick.columns, sides.columns)) {
       Brick brick = sector.trimmed({rows, columns, share.brick.depth});

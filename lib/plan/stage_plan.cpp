@@ -241,7 +241,7 @@ void StagePlan::plan_replicas(const std::vector<Tensor>& held) {
 KeptPanels StagePlan::kept_panels(int rank) const {
   KeptPanels kept{.transit_bytes = transit_bytes_};
   Wanted wanted;
-  std::set<PanelKey> seen;
+  std::map<PanelKey, int> uses;
   std::set<const ProductPlan*> for_disk;
   for_each_product(programs_, [&](const ProductPlan& product) {
     if (!product.definition()) return;
@@ -251,16 +251,19 @@ KeptPanels StagePlan::kept_panels(int rank) const {
       for (const Brick& step : product.steps(task)) {
         const PanelKey key = product.key(task.sector, step);
         if (machine_.disk) kept.disk_order.push_back(key);
-        if (!seen.insert(key).second) continue;
+        if (++uses[key] > 1) continue;
         wanted.emplace_back(key, sector.panel_size(sector.depth, step.depth, sector.columns, step.columns));
         kept.wanted_elements += wanted.back().second;
       }
     }
   });
 
+  // A panel that also serves as its mirror image saves twice the assembly.
+  std::ranges::stable_sort(wanted, std::greater(), [&](const auto& panel) { return uses.at(panel.first); });
+
   // Assembling on a device beats bringing panels to it.
   const Size memory =
-      machine_.device_bytes > 0 ? machine_.device_bytes / 16 * 15 : machine_.bytes_per_rank + machine_.unshared_bytes;
+      machine_.device_bytes > 0 ? machine_.device_bytes / 64 * 63 : machine_.bytes_per_rank + machine_.unshared_bytes;
   // The disk may also have to take two checkpoints, each smaller than the held tensors.
   const Size disk_room =
       for_disk.empty() ? 0 : machine_.disk->bytes_per_rank - disk_bytes() - 2 * residence_.held_file_bytes;

@@ -73,6 +73,7 @@ class StagePlan {
   [[nodiscard]] Size scratch_bytes() const { return residence_.scratch_bytes; }
   [[nodiscard]] Size outbox_bytes() const { return outbox_bytes_; }
   [[nodiscard]] Size workspace_bytes() const { return workspace_bytes_; }
+  [[nodiscard]] Size largest_block_bytes() const { return largest_block_ * real_bytes; }
   [[nodiscard]] Size staging_bytes() const { return staging_bytes_; }
   /// All but the kept panels.
   [[nodiscard]] Size fixed_bytes() const {

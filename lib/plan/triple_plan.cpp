@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "plan/estimate.hpp"
-#include "plan/triple_memory.hpp"
+#include "plan/triple_device_memory.hpp"
 
 namespace torcc {
 namespace {
@@ -38,7 +38,9 @@ TripleEstimate estimate(const TripleSum& sum, const TripleSettings& settings, co
           .planned_bytes = fits ? stage.planned_bytes : memory.floor_bytes,
           .disk_bytes = stage.disk_bytes,
           .flops = form.total_flops(),
-          .remote_bytes = remote_share * read};
+          .remote_bytes = remote_share * read,
+          .device_floor_bytes =
+              machine.device_bytes > 0 ? triple::DeviceBuffers(form, memory.least_fp64, 0).least_bytes : 0};
 }
 
 }  // namespace torcc

@@ -22,6 +22,7 @@ struct TripleEstimate {
   Size disk_bytes = 0;
   double flops = 0;  ///< Of the exact sum, over all ranks; in fp32 if mixed.
   double remote_bytes = 0;
+  Size device_floor_bytes = 0;  ///< The least that it needs of a GPU, which `fits` leaves out.
 };
 
 /// Plans the sum as TripleRun would, with no data and no MPI.

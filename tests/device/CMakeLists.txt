@@ -1,4 +1,4 @@
-torcc_test(device LINK torcc_engine torcc_methods RANKS 2 NODES 3)
+torcc_test(device LINK torcc_engine torcc_methods RANKS 2 NODES 2)
 target_sources(test_device PRIVATE ../triples/problem.cpp)
 
 # The tests that need a GPU, on their own, so that ctest shows whether they ran.

@@ -116,6 +116,19 @@ TEST_P(Arithmetic, RunsMoreMovesThanOneTableHolds) {
   EXPECT_TRUE(blocks.agree());
 }
 
+TEST_P(Arithmetic, KeepsDoublesAlignedBesideFloats) {
+  struct {
+    std::array<float, 2> floats{1, 2};
+    double number = 3;
+  } const neighbours;
+  const auto small = device(least_device_bytes);
+  DeviceCache cache(*small);
+  double sum = 0;
+  DeviceArithmetic(cache).apply(
+      std::array{MoveList{{&neighbours.floats[1], &sum}, {&neighbours.number, &sum, {}, 1, true}}});
+  EXPECT_EQ(sum, 5);
+}
+
 TEST_P(Arithmetic, MultipliesInAnyLayout) {
   const auto small = device(2 * least_device_bytes);
   Blocks blocks(*small, 3, 2);

@@ -111,6 +111,21 @@ TEST_P(Programs, KeepTheirDataOnTheDeviceWhileItFitsAndStreamItOtherwise) {
   }
 }
 
+TEST_P(Programs, MatchTheHostWithTensorsOnDisk) {
+  Step step({Space({{6}}, 3), Space({{18}}, 6), Space({{20}}, 10), false}, true);
+  const Step::Outcome on_host = step.run(without_device());
+  Machine machine = machine_with(2 << 20);
+  machine.disk = Disk{".", 1 << 30};
+  machine.bytes_per_rank = 0;
+  const StageEstimate least = estimate(step.stage, machine);
+  machine.bytes_per_rank = least.floor_bytes;
+  step.expect_same(step.run(machine), on_host);
+
+  while (estimate(step.stage, machine).disk_bytes == least.disk_bytes) machine.bytes_per_rank += 16 << 10;
+  ASSERT_GT(estimate(step.stage, machine).disk_bytes, 0) << "some tensors are in memory, and some on disk";
+  step.expect_same(step.run(machine), on_host);
+}
+
 TEST_P(Programs, AreRefusedWhereTheirBlocksDoNotFit) {
   Step step({Space({{8}}, 8), Space({{26}}, 26), Space({{30}}, 30), false}, false);
   try {

@@ -2,6 +2,8 @@
 
 #include <gtest/gtest.h>
 
+#include <cstdlib>
+
 #include "device/host_device.hpp"
 #include "device/open.hpp"
 #include "engine/device_processor.hpp"
@@ -13,6 +15,7 @@ namespace torcc::test {
 class OnDevice : public testing::TestWithParam<bool> {
  protected:
   void SetUp() override {
+    if (GetParam() && std::getenv("TORCC_TEST_DEVICE") != nullptr) GTEST_SKIP() << "TORCC_TEST_DEVICE hides the GPU";
     try {
       device(least_device_bytes);
     } catch (const Error& error) {
