@@ -114,7 +114,9 @@ class Calculation {
     if (settings_.orbitals.fno_threshold > 0) return planner_.plan_loading();
     JobPlan plan = planner_.plan(planner_.outline().spaces);
     if (plan.fits() && plan.choice.storage == settings_.storage.value_or(Storage::memory)) return plan;
-    return settings_.checkpoint && exists_on_root(world_, *settings_.checkpoint) ? planner_.plan_loading() : plan;
+    if (!settings_.checkpoint || !exists_on_root(world_, *settings_.checkpoint)) return plan;
+    const JobPlan loading = planner_.plan_loading();
+    return loading.fits() ? loading : plan;
   }
 
   void start_engine() {

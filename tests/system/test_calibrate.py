@@ -141,7 +141,7 @@ def test_the_check_of_the_model_counts_misses():
         fixed = [model.Run("best", 1.1, 1), model.Run("other", 1.5, 2)]
         return model.Trial(model.Layout.parse("2x1n"), next(model.problems(1, 1e9)), model.Run("", 1, auto), fixed)
 
-    automatic, fixed, choices = model.summary([trial(1.05), trial(1.5)])
+    automatic, fixed, choices, _ = model.summary([trial(1.05), trial(1.5)])
     assert "1 of 2 predicted" in automatic
     assert "2 of 4 predicted" in fixed
     assert "in 1 of 2" in choices

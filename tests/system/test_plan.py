@@ -97,6 +97,7 @@ def test_a_finished_job_needs_no_memory_for_its_stages(model, tmp_path):
     assert launch(job, *below, ranks=1).expect_status(0).properties == finished.properties
     tighter = launch(job, *below, "--amplitude-tolerance", "1e-12", ranks=1)
     tighter.expect_status(4, "CCSD")
+    launch(job, "--memory", "5MiB", ranks=1).expect_status(4, "CCSD")  # What it names must do for the whole job.
 
 
 def test_a_job_goes_to_disk_only_if_it_does_not_fit_in_memory(model, tmp_path):

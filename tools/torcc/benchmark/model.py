@@ -88,6 +88,12 @@ class Trial:
     def loss(self) -> float:
         return self.auto.measured / self.best.measured - 1
 
+    @property
+    def loss_of_choice(self) -> float:
+        """By the fixed run with the same choice, so that two runs of the best choice cannot count as a loss."""
+        same = next((run for run in self.fixed if run.choice == self.auto.choice), self.auto)
+        return same.measured / self.best.measured - 1
+
 
 def problems(seed: int, most_flops: float) -> Iterator[Problem]:
     """From small basis sets to large ones. An iteration takes roughly from a tenth of `most_flops` to all of it."""
@@ -128,6 +134,7 @@ def summary(trials: Sequence[Trial]) -> list[str]:
         f"auto is within {CHOICE_TOLERANCE:.0%} of the best fixed choice in "
         f"{sum(loss <= CHOICE_TOLERANCE for loss in losses)} of {len(trials)}; "
         f"median loss {statistics.median(losses):.0%}, worst {max(losses):.0%}",
+        f"Judged by the fixed run of its choice: {sum(trial.loss_of_choice <= CHOICE_TOLERANCE for trial in trials)}",
     ]
 
 
