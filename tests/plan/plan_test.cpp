@@ -16,7 +16,11 @@ Stage ccsd_stage(const Spaces& spaces) { return Ccsd(Hamiltonian(spaces), Amplit
 Spaces plain_spaces(Size o, Size v, Size n, int ranks) { return tile_spaces({{o}}, {{v}}, {{n}}, ranks); }
 
 double iteration_flops(const Spaces& spaces) {
-  return estimate(ccsd_stage(spaces), {1, 1, plenty}).programs[1].fp64.flops;
+  double flops = 0;
+  for (const ProgramEstimate& program : estimate(ccsd_stage(spaces), {1, 1, plenty}).programs) {
+    if (program.name != "integrals" && program.name != "energy") flops += program.fp64.flops;
+  }
+  return flops;
 }
 
 TEST(Shape, EveryBlockVanishesOrDerivesFromOneThatIsStored) {
