@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "kernel/thin_gemm.hpp"
 #include "plan/cost.hpp"
 
 namespace torcc {
@@ -186,13 +187,17 @@ Work ProductCost::task(const PanelTask& task, const PanelTask* before, Precision
   const bool same_depth =
       steps == 1 && before != nullptr && before->sector == task.sector && before->brick.depth == brick.depth;
   Work work = multiplying(task.sector, brick, task.step_depth, precision);
-  if (!same_depth || before->brick.rows != brick.rows) work += move(Role::left);
   if (product_.definition()) {
-    work.seconds +=
+    const double reading =
         memory_seconds(misses(precision) * elements(Role::right) * static_cast<double>(width(precision)), machine_);
+    // The thin kernel reads a stored panel while it multiplies; the BLAS copies it first.
+    const bool overlaps =
+        is_thin(sector.rows.size(brick.rows, sector.parities[0]), sector.columns.size(brick.columns), task.step_depth);
+    work.seconds = overlaps ? std::max(work.seconds, reading) : work.seconds + reading;
   } else if (!same_depth || before->brick.columns != brick.columns) {
     work += move(Role::right);
   }
+  if (!same_depth || before->brick.rows != brick.rows) work += move(Role::left);
   work += move(Role::result);
   work.seconds += spill_seconds(elements(Role::left) + (product_.definition() ? 0 : elements(Role::right)),
                                 elements(Role::result), steps, precision);
