@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "engine/lockstep_runner.hpp"
+#include "plan/last_assembly.hpp"
 
 namespace torcc {
 
@@ -22,6 +23,8 @@ void run_product(const Context& context, const Line& line, const ProductPlan& pl
   const auto expect = [&](const PanelTask& task, const Panel& result) {
     delivery.expect(plan.form().sectors[task.sector], result);
   };
+  const bool frees_replicas = is_last_assembly(
+      plan, context.world.rank(), [&](const PanelKey& key) { return kept.is_due(key, context.precision); });
   for (int round = 0; round < plan.rounds(); ++round) {
     const auto of_round =
         std::ranges::partition_point(tasks, [&](const PanelTask& task) { return task.round < round; });
@@ -32,6 +35,7 @@ void run_product(const Context& context, const Line& line, const ProductPlan& pl
     if (routes.any && round + 1 < plan.rounds()) context.synchronize();
   }
   delivery.finish();
+  if (frees_replicas) context.replicas.clear();
   context.synchronize();
 }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "plan/last_assembly.hpp"
 #include "plan/lockstep_trace.hpp"
 #include "plan/routes.hpp"
 
@@ -136,6 +137,13 @@ void trace_assembly(const ProductPlan& plan, const PanelKey& key, StageTrace::Ra
 Transfers trace_product(const ProductPlan& plan, const Distribution& result, std::vector<StageTrace::Rank>& ranks) {
   const int count = static_cast<int>(ranks.size());
   const Parcels parcels = parcels_of(plan, result, count);
+  std::vector<Pulls*> to_clear;
+  for (int rank = 0; rank < count; ++rank) {
+    const auto is_due = [&](const PanelKey& key) {
+      return ranks[rank].kept.panels.contains(key) && !ranks[rank].assembled.contains(key);
+    };
+    if (is_last_assembly(plan, rank, is_due)) to_clear.push_back(&ranks[rank].pulls);
+  }
   Transfers transfers(1);
   for (int round = 0; round < plan.rounds(); ++round) {
     const std::size_t first = transfers.size();
@@ -148,6 +156,7 @@ Transfers trace_product(const ProductPlan& plan, const Distribution& result, std
     deliver(parcels[round], plan.workspace().fetched * real_bytes, ranks, transfers);
     transfers.back().ends_in_barrier = true;
   }
+  for (Pulls* pulls : to_clear) pulls->clear_replicas();
   transfers.back().ends_in_barrier = true;
   return transfers;
 }

@@ -6,7 +6,7 @@
 namespace torcc {
 
 Pulls::Pulls(const StagePlan& plan, Distributions& distributions, int rank)
-    : distributions_(&distributions), rank_(rank), free_replica_bytes_(plan.replica_bytes()) {
+    : distributions_(&distributions), rank_(rank), replica_bytes_(plan.replica_bytes()) {
   for (const Tensor& tensor : plan.replicated()) source_of(tensor).is_replicated = true;
 }
 
@@ -21,11 +21,16 @@ bool Pulls::has_replica(Source& source, Place place, Size elements) {
   if (const auto replica = source.replicas.find(place); replica != source.replicas.end()) {
     return std::exchange(replica->second, source.version) == source.version;
   }
-  if (const Size bytes = padded(elements) * real_bytes; bytes <= free_replica_bytes_) {
-    free_replica_bytes_ -= bytes;
+  if (const Size bytes = padded(elements) * real_bytes; used_bytes_ + bytes <= replica_bytes_) {
+    used_bytes_ += bytes;
     source.replicas[place] = source.version;
   }
   return false;
+}
+
+void Pulls::clear_replicas() {
+  for (auto& [tensor, source] : sources_) source.replicas = {};
+  used_bytes_ = 0;
 }
 
 void Pulls::add_block(Source& source, const Block& stored) {

@@ -24,6 +24,7 @@ class Pulls {
   void move_to(Burst& burst);
 
   void mark_stale(const Tensor& tensor) { ++source_of(tensor).version; }
+  void clear_replicas();
 
  private:
   using Place = const Distribution::Place*;
@@ -42,7 +43,7 @@ class Pulls {
 
   Distributions* distributions_;
   int rank_;
-  Size free_replica_bytes_;
+  Size replica_bytes_, used_bytes_ = 0;
   std::map<Tensor, Source> sources_;
   std::map<int, Size> bytes_by_owner_;
 };

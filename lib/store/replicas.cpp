@@ -22,6 +22,11 @@ void Replicas::mark_stale(const Tensor& tensor) {
   }
 }
 
+void Replicas::clear() {
+  copies_.clear();
+  used_ = 0;
+}
+
 void Replicas::mark_all_stale() {
   for (const Tensor& tensor : tensors_) mark_stale(tensor);
 }

@@ -21,6 +21,8 @@ class Replicas {
 
   void mark_stale(const Tensor& tensor);
   void mark_all_stale();
+  /// Gives up all places. No copy may be in use.
+  void clear();
 
  private:
   std::vector<Tensor> tensors_;

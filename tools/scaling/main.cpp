@@ -32,7 +32,7 @@ po::options_description options() {
       ("bandwidth", real(2e9), "of a link in each direction, in bytes a second")
       ("latency", real(1e-6), "of a link, in seconds")
       ("shuffle", po::value<Size>(), "put the ranks on random nodes, with this seed")
-      ("samples", whole(8), "phases of each kind that are timed in a line; with 0, bytes are only counted")
+      ("samples", whole(5), "phases of each kind that are timed in a line; with 0, bytes are only counted")
       ("resolution", real(0.01), "merge events that are closer than this share of a phase")
       ("plan-only", "give the planner's figures, and replay nothing")
       ("ccsd-only", "leave out (T)")

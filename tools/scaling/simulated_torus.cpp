@@ -25,6 +25,7 @@ namespace {
 namespace s4u = simgrid::s4u;
 
 constexpr double finest_precision = 1e-9;
+constexpr int coarsest = 15;
 
 /// A phase as it is replayed: its bytes and operations are scaled by the weight.
 struct Sample {
@@ -112,6 +113,20 @@ struct SimulatedTorus::State {
     for (int rank = 0; rank < ranks; ++rank) hosts.push_back(nodes[placement.position_of(rank)]);
     for (const s4u::Link* link : engine.get_all_links()) link_numbers.try_emplace(link, link_numbers.size());
     routes.resize(Size{ranks} * ranks);
+    s4u::Link::on_communication_state_change_cb([this](auto&, auto) { count_flows(-1); });
+  }
+
+  /// Each event makes SimGrid share out the links among all flows again. While there are many, events are merged over
+  /// longer times; the last flows, which decide when a phase ends, get the full precision.
+  void count_flows(int more) {
+    flows += more;
+    const int wanted = std::clamp(flows / (4 * ranks), 1, coarsest);
+    if (wanted != coarseness) set_precision(wanted);
+  }
+
+  void set_precision(int times) {
+    coarseness = times;
+    s4u::Engine::set_config("surf/precision", std::max(coarseness * precision, finest_precision));
   }
 
   const std::vector<int>& route(int from, int to) {
@@ -156,8 +171,10 @@ struct SimulatedTorus::State {
     return rounds * placement.torus().diameter() * placement.network().latency;
   }
 
-  double on_every_rank(double precision, const std::function<void(int)>& body) {
-    s4u::Engine::set_config("surf/precision", std::max(precision, finest_precision));
+  double on_every_rank(double least_precision, const std::function<void(int)>& body) {
+    precision = least_precision;
+    flows = 0;
+    set_precision(1);
     const double start = s4u::Engine::get_clock();
     int finished = 0;
     for (int rank = 0; rank < ranks; ++rank) {
@@ -195,6 +212,7 @@ struct SimulatedTorus::State {
     for (const Burst& burst : chain) {
       std::vector<s4u::CommPtr> started;
       for (const Message& message : burst.messages) {
+        if (message.to == rank) count_flows(1);
         s4u::Mailbox* box = mailbox(number, message, burst.one_sided);
         started.push_back(message.from == rank ? box->put_async(this, message.bytes) : box->get_async(&payload));
       }
@@ -219,6 +237,8 @@ struct SimulatedTorus::State {
   Placement placement;
   double node_flops;
   int ranks;
+  double precision = 0;
+  int flows = 0, coarseness = 1;
   std::vector<s4u::Host*> hosts;  ///< By rank.
   std::unordered_map<const s4u::Link*, int> link_numbers;
   std::vector<std::vector<int>> routes;
