@@ -118,7 +118,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path, help="for each run's JSON, and for scaling.svg")
     parser.add_argument("flags", nargs="*", help="for torcc-simulate, after --")
-    parser.add_argument("--program", type=Path, default=Path(__file__).resolve().parents[2] / "build/bin/torcc-simulate")
+    parser.add_argument(
+        "--program", type=Path, default=Path(__file__).resolve().parents[2] / "build/bin/torcc-simulate"
+    )
     parser.add_argument("--tori", default="4x4x4,6x6x6,8x8x8", help="those to simulate (default: %(default)s)")
     parser.add_argument("--largest", default="16x16x16", help="one that is only planned (default: %(default)s)")
     parser.add_argument("--reuse", action="store_true", help="skip the runs whose JSON is in the folder")
