@@ -1,5 +1,7 @@
 #include "engine/delivery.hpp"
 
+#include "engine/multiply.hpp"
+
 namespace torcc {
 
 void unpack_piece(const Panel& product, int part, Size row, Size column, const MatrixTerm& term, Reals to,
@@ -56,11 +58,11 @@ void Delivery::expect(const Sector& sector, const Panel& product) {
   if (!pending_.empty()) begin_update();
 }
 
-void Delivery::send(const Sector& sector, const Panel& product, std::span<const Routes::Parcel> parcels) {
+void Delivery::send(const Sector& sector, const Panel& product, std::span<const Parcel> parcels) {
   if (!update_) expect(sector, product);
   flush();
   std::vector<MoveList> copies;
-  for (const Routes::Parcel& parcel : parcels) {
+  for (const Parcel& parcel : parcels) {
     const Reals place = (context_.store.outbox(parcel.rank, context_.precision) + parcel.offset).address();
     const Panel piece = product.piece_at(place, parcel.row, parcel.column);
     MoveList& moves = copies.emplace_back();
@@ -70,26 +72,31 @@ void Delivery::send(const Sector& sector, const Panel& product, std::span<const 
   context_.apply(copies);
 }
 
-void Delivery::receive(std::span<const Routes::Parcel> parcels, Fetcher& fetcher) {
+void Delivery::receive(std::span<const Parcel> parcels, Fetcher& fetcher) {
   const auto add_fetched = [&] {
     fetcher.wait();
     flush();
     fetcher.clear();
   };
   fetcher.clear();
-  for (const Routes::Parcel& parcel : parcels) {
+  for (const Parcel& parcel : parcels) {
     const Sector& sector = form_.sectors[parcel.sector];
     const Location source = context_.store.outbox(parcel.rank, context_.precision) + parcel.offset;
     const Size size = parcel_size(sector, parcel.row, parcel.column);
     if (source.address().bytes == nullptr && size * width(source.precision) > fetcher.free_bytes()) add_fetched();
-    add_piece({fetcher.fetch(source, size),
-               {&sector.rows, single(parcel.row)},
-               {&sector.columns, single(parcel.column)},
-               sector.parities,
-               form_.result.transposed},
-              parcel.row, parcel.column);
+    add_parcel(parcel, fetcher.fetch(source, size));
   }
   add_fetched();
+}
+
+void Delivery::take(std::span<const Parcel> parcels, const std::function<Reals(const Parcel&)>& place) {
+  for (const Parcel& parcel : parcels) add_parcel(parcel, place(parcel));
+  flush();
+}
+
+void Delivery::add_parcel(const Parcel& parcel, Reals data) {
+  const Brick piece{single(parcel.row), single(parcel.column)};
+  add_piece(panel_of(Role::result, form_, form_.sectors[parcel.sector], piece, data), parcel.row, parcel.column);
 }
 
 void Delivery::finish() {

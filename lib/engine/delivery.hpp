@@ -19,8 +19,10 @@ class Delivery {
   /// May come before `send`, while the product is still being made, to read ahead the blocks that it adds to.
   void expect(const Sector& sector, const Panel& product);
   /// Unpacks what is this rank's of a finished task, and leaves its parcels in the outbox.
-  void send(const Sector& sector, const Panel& product, std::span<const Routes::Parcel> parcels);
-  void receive(std::span<const Routes::Parcel> parcels, Fetcher& fetcher);
+  void send(const Sector& sector, const Panel& product, std::span<const Parcel> parcels);
+  void receive(std::span<const Parcel> parcels, Fetcher& fetcher);
+  /// The same for parcels that have already come; `place` is asked for each in turn.
+  void take(std::span<const Parcel> parcels, const std::function<Reals(const Parcel&)>& place);
   /// Zeroes the blocks that an assignment has not reached.
   void finish();
 
@@ -33,6 +35,7 @@ class Delivery {
     const MatrixTerm* term = nullptr;
   };
   void add_piece(const Panel& product, Size row, Size column);
+  void add_parcel(const Parcel& parcel, Reals data);
   void begin_update();
   void flush();
 

@@ -134,7 +134,7 @@ class PblasRunner final : public LockstepRunner {
   void unload(const Step& step, const std::vector<LocalMatrix>& result) const {
     const Sector& sector = sector_of(step);
     std::vector<MoveList> copies;
-    for (const Routes::Parcel& parcel : routes.outgoing[step.task]) {
+    for (const Parcel& parcel : routes.outgoing[step.task]) {
       const Panel piece = panel(Role::result, step, {}).piece_at(outbox() + parcel.offset, parcel.row, parcel.column);
       for (int part = 0; part < piece.parts(); ++part) {
         const Parity parity = sector.parities[part];

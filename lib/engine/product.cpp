@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "engine/exchange.hpp"
 #include "engine/lockstep_runner.hpp"
 #include "plan/last_assembly.hpp"
 
@@ -25,18 +26,23 @@ void run_product(const Context& context, const Line& line, const ProductPlan& pl
   };
   const bool frees_replicas = is_last_assembly(
       plan, context.world.rank(), [&](const PanelKey& key) { return kept.is_due(key, context.precision); });
+  bool abandoned = false;
   for (int round = 0; round < plan.rounds(); ++round) {
     const auto of_round =
         std::ranges::partition_point(tasks, [&](const PanelTask& task) { return task.round < round; });
     const auto later = std::ranges::partition_point(tasks, [&](const PanelTask& task) { return task.round <= round; });
-    const bool abandoned = !(lockstep ? lockstep->run(round) : runner.run({of_round, later}, send, expect));
+    abandoned = !(lockstep ? lockstep->run(round) : runner.run({of_round, later}, send, expect));
+    if (routes.exchange) {
+      deliver_by_exchange(context, plan, routes, teams, delivery);
+      continue;
+    }
     if (routes.any || abandoned) context.synchronize(abandoned);
     delivery.receive(routes.incoming[round], runner.fetcher());
     if (routes.any && round + 1 < plan.rounds()) context.synchronize();
   }
   delivery.finish();
   if (frees_replicas) context.replicas.clear();
-  context.synchronize();
+  context.synchronize(abandoned);
 }
 
 }  // namespace torcc

@@ -4,8 +4,8 @@
 
 namespace torcc {
 
-Team& Teams::of(const ProcessGrid& grid, Role role) {
-  return teams_.try_emplace(grid.team(role), world_, *grid.placement(), grid.team(role)).first->second;
+Team& Teams::of(const Placement& placement, Dimensions dimensions) {
+  return teams_.try_emplace(dimensions, world_, placement, dimensions).first->second;
 }
 
 const BlacsGrid& Teams::blacs(const ProcessGrid& grid) {

@@ -14,7 +14,8 @@ class Teams {
  public:
   explicit Teams(const World& world) : world_(world) {}
 
-  Team& of(const ProcessGrid& grid, Role role);
+  Team& of(const Placement& placement, Dimensions dimensions);
+  Team& of(const ProcessGrid& grid, Role role) { return of(*grid.placement(), grid.team(role)); }
   const BlacsGrid& blacs(const ProcessGrid& grid);
 
   /// Notes a collective that a team has started, for the profile.

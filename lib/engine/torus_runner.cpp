@@ -128,7 +128,7 @@ class TorusRunner final : public LockstepRunner {
           std::array{MoveList{Move::contiguous({}, exchanged(Role::result), layers.size() * parts.stride())}});
     copy(Role::result, step, parts, panel(Role::result, step, buffers.memory(Role::result)));
     if (const auto& parcels = routes.outgoing[step.task]; !parcels.empty()) {
-      const Routes::Parcel& last = parcels.back();
+      const Parcel& last = parcels.back();
       to_outbox_ = {
           Move::contiguous(exchanged(Role::result) + layers.index() * parts.stride(), outbox() + parcels[0].offset,
                            last.offset + parcel_size(sector_of(step), last.row, last.column) - parcels[0].offset)};

@@ -30,6 +30,7 @@ class ProductPlan {
   /// Set if the rank's threads take whole tasks, rather than a part of every step.
   std::shared_ptr<const ThreadPlan> threads;
 
+  [[nodiscard]] const Machine& machine() const { return machine_; }
   [[nodiscard]] const ProductForm& form() const { return form_; }
   /// Of the right operand, if that is a defined tensor.
   [[nodiscard]] const std::optional<Definition>& definition() const { return definition_; }

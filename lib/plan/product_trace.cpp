@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "plan/exchange.hpp"
 #include "plan/last_assembly.hpp"
 #include "plan/lockstep_trace.hpp"
 #include "plan/routes.hpp"
@@ -57,10 +58,12 @@ std::vector<Task> steps_of(const ProductPlan& plan, int rank, int round) {
 /// By round and receiver, in the order in which they are added.
 using Parcels = std::vector<std::vector<std::vector<Message>>>;
 
-Parcels parcels_of(const ProductPlan& plan, const Distribution& result, int ranks) {
+Parcels parcels_of(const ProductPlan& plan, const Distribution& result, int ranks, ExchangeChoice& choice) {
   Parcels parcels;
   for (int sender = 0; sender < ranks; ++sender) {
-    for (const auto& [parcel, task, receivers] : consignments(plan, result, sender)) {
+    const std::vector<Consignment> all = consignments(plan, result, sender);
+    choice.count(sender, all);
+    for (const auto& [parcel, task, receivers] : all) {
       if (parcels.empty()) parcels.assign(plan.rounds(), std::vector<std::vector<Message>>(ranks));
       const Size bytes = parcel_size(plan.form().sectors[parcel.sector], parcel.row, parcel.column) * real_bytes;
       for (const int receiver : receivers) {
@@ -136,7 +139,8 @@ void trace_assembly(const ProductPlan& plan, const PanelKey& key, StageTrace::Ra
 
 Transfers trace_product(const ProductPlan& plan, const Distribution& result, std::vector<StageTrace::Rank>& ranks) {
   const int count = static_cast<int>(ranks.size());
-  const Parcels parcels = parcels_of(plan, result, count);
+  ExchangeChoice choice(plan);
+  const Parcels parcels = parcels_of(plan, result, count, choice);
   std::vector<Pulls*> to_clear;
   for (int rank = 0; rank < count; ++rank) {
     const auto is_due = [&](const PanelKey& key) {
@@ -152,6 +156,12 @@ Transfers trace_product(const ProductPlan& plan, const Distribution& result, std
       PulledSteps(plan, ranks[rank], {transfers, ranks, rank, first}).run(steps_of(plan, rank, round));
     }
     if (parcels.empty()) continue;
+    if (const auto exchange = choice.result()) {
+      Chain& chain = transfers.emplace_back().chains.emplace_back();
+      add_collective(plan.machine().placement->team(exchange->team), 0, Collective::all_to_all,
+                     exchange->block * real_bytes, chain);
+      continue;
+    }
     transfers.back().ends_in_barrier = true;
     deliver(parcels[round], plan.workspace().fetched * real_bytes, ranks, transfers);
     transfers.back().ends_in_barrier = true;

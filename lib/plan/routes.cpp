@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "plan/exchange.hpp"
 #include "plan/scramble.hpp"
 #include "plan/slices.hpp"
 
@@ -48,13 +49,18 @@ std::vector<int> senders_in_turn(const ProductPlan& plan, int rank, int ranks) {
 
 Routes::Routes(const ProductPlan& plan, const Distribution& result, int rank, int ranks)
     : outgoing(plan.tasks(rank).size()), incoming(plan.rounds()) {
+  ExchangeChoice choice(plan);
   for (const int sender : senders_in_turn(plan, rank, ranks)) {
-    for (const auto& [parcel, task, receivers] : consignments(plan, result, sender)) {
+    const std::vector<Consignment> all = consignments(plan, result, sender);
+    choice.count(sender, all);
+    for (const auto& [parcel, task, receivers] : all) {
       any = true;
       if (sender == rank) outgoing[task].push_back(parcel);
       if (std::ranges::count(receivers, rank) > 0) incoming[plan.tasks(sender)[task].round].push_back(parcel);
     }
   }
+  exchange = choice.result();
+  if (exchange) sent = consignments(plan, result, rank);
 }
 
 }  // namespace torcc

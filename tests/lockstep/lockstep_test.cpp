@@ -1,11 +1,13 @@
 #include <gtest/gtest.h>
 
+#include <algorithm>
+
 #include "engine/block_engine.hpp"
 #include "engine/problem.hpp"
 #include "plan/estimate.hpp"
 #include "plan/stage_plan.hpp"
 #include "support/world.hpp"
-#include "topology/placement.hpp"
+#include "topology/team_plan.hpp"
 
 namespace torcc::test {
 namespace {
@@ -105,6 +107,22 @@ TEST_P(InLockstep, AgreesWithPulledPanelsAndRepeatsItsBits) {
   EXPECT_LT(solve(this_machine(GetParam(), estimate(problem.stage, this_machine(GetParam(), 0)).floor_bytes)), 1e-12);
   EXPECT_LT(solve(this_machine(GetParam(), 1 << 30)), 1e-12);
   EXPECT_EQ(solve(this_machine(GetParam(), 1 << 30)), 0);
+}
+
+TEST(Lockstep, RedistributesShortParcelsByAllToAll) {
+  if (world().nodes() == 1) GTEST_SKIP() << "one node has no torus";
+  Problem problem(2, true);
+  problem.dense.run(problem.eq);
+  Machine machine = this_machine(Backend::rma, 1 << 30);
+  machine.rates.message_seconds = 1;
+  BlockEngine engine(world(), machine);
+  problem.load(engine);
+  engine.run(problem.eq, Precision::fp32);
+  EXPECT_LT(problem.error(engine), 1e-5);
+  engine.run(problem.eq, Precision::fp64);
+  EXPECT_LT(problem.error(engine), 1e-13);
+  EXPECT_GT(
+      std::ranges::count(engine.profile().collectives, name_of(Collective::all_to_all), &CollectiveUse::operation), 0);
 }
 
 TEST_P(InLockstep, OneRankStopsAll) {
