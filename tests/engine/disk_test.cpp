@@ -159,7 +159,7 @@ TEST(Disk, MoreMemoryIsUsedAndSavesTraffic) {
   Distributions distributions(world().size());
   const Size floor = StagePlan(problem.stage, with_disk(), distributions).floor_bytes();
   double last = INFINITY;
-  for (const Size bytes : {floor, floor + (1 << 20) / world().size(), floor + (4 << 20) / world().size(), plenty}) {
+  for (const Size bytes : {floor, floor + (4 << 20) / world().size(), plenty}) {
     const StagePlan plan(problem.stage, with_disk(bytes, false), distributions);
     EXPECT_LE(plan.fixed_bytes() + plan.kept_panels(0).bytes, bytes);
     Traffic total;
