@@ -90,8 +90,8 @@ Cost& Cost::operator+=(const Cost& more) {
   return *this;
 }
 
-struct SimulatedTorus::State {
-  State(const Placement& where, double speed) : placement(where), node_flops(speed), ranks(where.ranks()) {
+struct SimulatedTorus::Simulation {
+  Simulation(const Placement& where, double speed) : placement(where), node_flops(speed), ranks(where.ranks()) {
     xbt_log_control_set("xbt_cfg.threshold:warning");
     // Plain max-min sharing of each link's full bandwidth, with none of the corrections that imitate TCP.
     for (const char* setting : {"network/model:CM02", "network/crosstraffic:0", "network/TCP-gamma:1e30",
@@ -246,31 +246,31 @@ struct SimulatedTorus::State {
 };
 
 SimulatedTorus::SimulatedTorus(const Placement& placement, double node_flops)
-    : state_(std::make_unique<State>(placement, node_flops)) {}
+    : simulation_(std::make_unique<Simulation>(placement, node_flops)) {}
 
 SimulatedTorus::~SimulatedTorus() = default;
 
 Cost SimulatedTorus::replay(const Transfers& transfers, const Fidelity& fidelity) {
-  State& state = *state_;
+  Simulation& simulation = *simulation_;
   Cost total;
   std::vector<double> bounds;
   for (const LinePhase& phase : transfers) {
-    const Cost cost = state.count(phase);
+    const Cost cost = simulation.count(phase);
     bounds.push_back(cost.bound_seconds);
     total += cost;
   }
   if (fidelity.samples == 0) return total;
 
-  total.seconds =
-      static_cast<double>(std::ranges::count(transfers, true, &LinePhase::ends_in_barrier)) * state.barrier_seconds();
-  const std::vector<Sample> samples = samples_of(transfers, bounds, fidelity.samples, state.ranks);
+  total.seconds = static_cast<double>(std::ranges::count(transfers, true, &LinePhase::ends_in_barrier)) *
+                  simulation.barrier_seconds();
+  const std::vector<Sample> samples = samples_of(transfers, bounds, fidelity.samples, simulation.ranks);
   if (samples.empty()) return total;
   const double typical = total.bound_seconds / static_cast<double>(samples.size());
-  const s4u::BarrierPtr barrier = s4u::Barrier::create(state.ranks);
-  total.seconds += state.on_every_rank(fidelity.resolution * typical, [&](int rank) {
-    s4u::Actor::create("owner", state.hosts[rank], [&, rank] { state.offer(samples, rank); });
+  const s4u::BarrierPtr barrier = s4u::Barrier::create(simulation.ranks);
+  total.seconds += simulation.on_every_rank(fidelity.resolution * typical, [&](int rank) {
+    s4u::Actor::create("owner", simulation.hosts[rank], [&, rank] { simulation.offer(samples, rank); });
     for (const Sample& sample : samples) {
-      state.run_sample(sample, rank);
+      simulation.run_sample(sample, rank);
       if (sample.ends_in_barrier) barrier->wait();
     }
   });
@@ -278,22 +278,22 @@ Cost SimulatedTorus::replay(const Transfers& transfers, const Fidelity& fidelity
 }
 
 Cost SimulatedTorus::drain(const std::function<std::optional<double>(int rank)>& claim) {
-  State& state = *state_;
+  Simulation& simulation = *simulation_;
   Cost cost;
   const auto ask = [&](int rank) {
     if (rank != 0) {
-      s4u::Comm::sendto(state.hosts[rank], state.hosts[0], sizeof(Size));
-      s4u::Comm::sendto(state.hosts[0], state.hosts[rank], sizeof(Size));
+      s4u::Comm::sendto(simulation.hosts[rank], simulation.hosts[0], sizeof(Size));
+      s4u::Comm::sendto(simulation.hosts[0], simulation.hosts[rank], sizeof(Size));
     }
     return claim(rank);
   };
-  cost.seconds = state.barrier_seconds() + state.on_every_rank(0, [&](int rank) {
+  cost.seconds = simulation.barrier_seconds() + simulation.on_every_rank(0, [&](int rank) {
     while (const auto flops = ask(rank)) {
       cost.flops += *flops;
       s4u::this_actor::execute(*flops);
     }
   });
-  cost.compute_seconds = cost.flops / state.ranks / state.node_flops;
+  cost.compute_seconds = cost.flops / simulation.ranks / simulation.node_flops;
   return cost;
 }
 

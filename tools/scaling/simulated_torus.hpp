@@ -40,8 +40,8 @@ class SimulatedTorus {
   Cost drain(const std::function<std::optional<double>(int rank)>& claim);
 
  private:
-  struct State;
-  std::unique_ptr<State> state_;
+  struct Simulation;
+  std::unique_ptr<Simulation> simulation_;
 };
 
 }  // namespace torcc::scaling
