@@ -14,9 +14,7 @@ TaskRunner::TaskRunner(const Context& context, const ProductPlan& plan, KeptOper
       right_(context.processor.panel_memory(claim(plan.workspace().right).data()), context.precision),
       result_(context.processor.panel_memory(claim(plan.workspace().result).data()), context.precision),
       fetcher_(context.fetcher(claim(plan.workspace().fetched))) {
-  const Workspace& sizes = plan.workspace();
-  if (plan.definition())
-    assembler_.emplace(context, plan, claim(sizes.block + 2 * sizes.factor + sizes.fetched_factors));
+  if (plan.definition()) assembler_.emplace(context, plan, claim(plan.workspace().for_definition()));
 }
 
 std::span<std::byte> TaskRunner::claim(Size elements) {

@@ -127,12 +127,7 @@ TEST(BlockEngine, OneRankStopsAll) {
   int polls = 0;
   BlockEngine engine(world(), machine_with(1 << 30), [&] { return world().is_root() && ++polls > 5; });
   problem.load(engine);
-  try {
-    engine.run(problem.eq, Precision::fp64);
-    ADD_FAILURE() << "it ran to the end";
-  } catch (const Error& error) {
-    EXPECT_EQ(error.status(), Status::stopped);
-  }
+  expect_to_be_stopped(engine, problem.eq);
   EXPECT_LT(problem.dense.difference_from(engine, problem.amplitudes.doubles), 1e-15);
 }
 

@@ -27,18 +27,10 @@ Machine with_disk(Size bytes = 0, bool stores_panels = true) {
 }
 
 /// Blocks large enough to be read as whole pages, and enough of them for several batches.
-struct LargeProblem {
-  Hamiltonian hamiltonian{{Space({{12}}, 6), Space({{60}}, 25), Space({{70}}, 40), false}};
-  Amplitudes amplitudes{hamiltonian.spaces, "t", "T"}, residual{hamiltonian.spaces, "R1", "R2"};
-  Program eq{"test"};
-  Stage stage{"test",
-              {hamiltonian.factors, hamiltonian.fock, amplitudes.singles, amplitudes.doubles, residual.singles,
-               residual.doubles},
-              {eq}};
+struct LargeProblem : ResidualStage {
   Dense dense;
 
-  LargeProblem() {
-    record_residual(hamiltonian, exchange_integrals(hamiltonian, eq), amplitudes, residual, eq);
+  LargeProblem() : ResidualStage({Space({{12}}, 6), Space({{60}}, 25), Space({{70}}, 40), false}) {
     std::mt19937 random(1);
     for (const Tensor& tensor : stage.held) dense.randomize(tensor, random);
   }

@@ -1,5 +1,8 @@
 #pragma once
 
+#include <gtest/gtest.h>
+
+#include "core/error.hpp"
 #include "methods/energy.hpp"
 #include "methods/residual.hpp"
 #include "support/dense.hpp"
@@ -39,5 +42,30 @@ struct Problem {
     return std::max(dense.difference_from(engine, residual.singles), dense.difference_from(engine, residual.doubles));
   }
 };
+
+/// The CCSD residual over given spaces, as a stage.
+struct ResidualStage {
+  Hamiltonian hamiltonian;
+  Amplitudes amplitudes{hamiltonian.spaces, "t", "T"}, residual{hamiltonian.spaces, "R1", "R2"};
+  Program eq{"test"};
+  Tensor K = exchange_integrals(hamiltonian, eq);
+  Stage stage{"test",
+              {hamiltonian.factors, hamiltonian.fock, amplitudes.singles, amplitudes.doubles, residual.singles,
+               residual.doubles},
+              {eq}};
+
+  explicit ResidualStage(const Spaces& spaces) : hamiltonian(spaces) {
+    record_residual(hamiltonian, K, amplitudes, residual, eq);
+  }
+};
+
+inline void expect_to_be_stopped(Engine& engine, const Program& program) {
+  try {
+    engine.run(program, Precision::fp64);
+    ADD_FAILURE() << "it ran to the end";
+  } catch (const Error& error) {
+    EXPECT_EQ(error.status(), Status::stopped);
+  }
+}
 
 }  // namespace torcc::test

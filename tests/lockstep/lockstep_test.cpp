@@ -68,17 +68,8 @@ TEST_P(InLockstep, MatchesTheDenseTwinAndThePlan) {
 }
 
 /// Large enough for several tasks, steps and rounds.
-struct Larger {
-  Hamiltonian hamiltonian{{Space({{9}}, 3), Space({{37}}, 10), Space({{50}}, 20), false}};
-  Amplitudes amplitudes{hamiltonian.spaces, "t", "T"}, residual{hamiltonian.spaces, "R1", "R2"};
-  Program eq{"test"};
-  Stage stage{"test",
-              {hamiltonian.factors, hamiltonian.fock, amplitudes.singles, amplitudes.doubles, residual.singles,
-               residual.doubles},
-              {eq}};
-  Larger() {
-    const Tensor K = exchange_integrals(hamiltonian, eq);
-    record_residual(hamiltonian, K, amplitudes, residual, eq);
+struct Larger : ResidualStage {
+  Larger() : ResidualStage({Space({{9}}, 3), Space({{37}}, 10), Space({{50}}, 20), false}) {
     // A triangle with a single row, whose depth is worth cutting.
     const auto [i, j, k, l, a, b, c, d, p, q, Q] = Letters(hamiltonian.spaces);
     const Tensor &t = amplitudes.singles, x("x", t.shape());
@@ -130,12 +121,7 @@ TEST_P(InLockstep, OneRankStopsAll) {
   int polls = 0;
   BlockEngine engine(world(), this_machine(GetParam(), 1 << 30), [&] { return world().is_root() && ++polls > 5; });
   problem.load(engine);
-  try {
-    engine.run(problem.eq, Precision::fp64);
-    ADD_FAILURE() << "it ran to the end";
-  } catch (const Error& error) {
-    EXPECT_EQ(error.status(), Status::stopped);
-  }
+  expect_to_be_stopped(engine, problem.eq);
 }
 
 TEST(Lockstep, ScattersEverySlabEvenlyAndKeepsFamiliesTogether) {
