@@ -80,18 +80,18 @@ void PairTransfer::gather(const Tensor& doubles, const Batch& batch, std::vector
   }
 }
 
-void PairTransfer::scatter(const Tensor& doubles, const Tensor* base, const std::function<void(const Patch&)>& fill) {
+void PairTransfer::scatter(const Tensor& doubles, const std::function<void(const Patch&)>& fill) {
   const Space& occupied = spaces_.occupied;
   Size turn = 0;
   for (Size i = 0; i < layout_.occupied(); ++i) {
     // No block whose j tile comes after its i tile is stored.
     for (int n = occupied.first_tile(); n < occupied.end_tile() && occupied.tile(n).begin <= i; ++n) {
-      if (turn++ % world_.size() == world_.rank()) scatter_row(doubles, base, i, occupied.tile(n), fill);
+      if (turn++ % world_.size() == world_.rank()) scatter_row(doubles, i, occupied.tile(n), fill);
     }
   }
 }
 
-void PairTransfer::scatter_row(const Tensor& doubles, const Tensor* base, Size i, const Tile& js,
+void PairTransfer::scatter_row(const Tensor& doubles, Size i, const Tile& js,
                                const std::function<void(const Patch&)>& fill) {
   const Space &occupied = spaces_.occupied, &virtuals = spaces_.virtuals;
   const auto span_of = [&](int tile) {
@@ -122,7 +122,6 @@ void PairTransfer::scatter_row(const Tensor& doubles, const Tensor* base, Size i
     if (columns.empty()) continue;
     const Box part = box(i, rows, {js.begin, js.begin + js.size}, columns);
     dense_.assign(volume(part), 0.0);
-    if (base != nullptr) engine_.read(*base, part, dense_);
     for (Size n = 0; n < js.size; ++n) {
       fill({i, js.begin + n, rows, columns, &dense_[n * columns.size()], js.size * columns.size()});
     }

@@ -37,12 +37,11 @@ class PairTransfer {
   [[nodiscard]] std::vector<Batch> batches() const;
   /// Sets `records` to the batch's records of `doubles`.
   void gather(const Tensor& doubles, const Batch& batch, std::vector<double>& records);
-  /// Writes `doubles`. Each patch starts as that of `base`, or as zero, and `fill` changes it.
-  void scatter(const Tensor& doubles, const Tensor* base, const std::function<void(const Patch&)>& fill);
+  /// Writes `doubles`. Each patch starts as zero, and `fill` changes it.
+  void scatter(const Tensor& doubles, const std::function<void(const Patch&)>& fill);
 
  private:
-  void scatter_row(const Tensor& doubles, const Tensor* base, Size i, const Tile& js,
-                   const std::function<void(const Patch&)>& fill);
+  void scatter_row(const Tensor& doubles, Size i, const Tile& js, const std::function<void(const Patch&)>& fill);
   [[nodiscard]] Box box(Size i, Range rows, Range js, Range columns) const;
 
   World world_;

@@ -168,7 +168,7 @@ void find_signs(const World& world, PairTransfer& transfer, const Tensor& double
 void load(const World& world, Engine& engine, PairTransfer& transfer, PairedAmplitudes& guess, const Amplitudes& into) {
   world.agree([&] {
     if (world.is_root()) engine.write(into.singles, whole(into.singles), guess.singles());
-    transfer.scatter(into.doubles, nullptr, [&](const PairTransfer::Patch& patch) {
+    transfer.scatter(into.doubles, [&](const PairTransfer::Patch& patch) {
       const auto pair = guess.pair(patch.i, patch.j);
       for (Size a = patch.rows.begin; a < patch.rows.end; ++a) {
         for (Size b = patch.columns.begin; b < patch.columns.end; ++b) patch(a, b) = pair(a, b);

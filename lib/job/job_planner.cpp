@@ -15,7 +15,7 @@ struct DiisChoice {
   int size;
   double slowdown;
 };
-constexpr std::array<DiisChoice, 4> diis_choices{{{8, 1}, {6, 1.02}, {4, 1.07}, {3, 1.3}}};
+constexpr std::array<DiisChoice, 5> diis_choices{{{8, 1}, {6, 1.02}, {5, 1.04}, {4, 1.07}, {3, 1.3}}};
 
 /// Of the GEMM rate, what (T) reaches with its packing and its energy loop.
 constexpr double triples_share_of_gemm_rate = 0.75;

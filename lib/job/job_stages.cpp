@@ -23,11 +23,13 @@ std::vector<Program> lines_like_diis(const Spaces& spaces, const Amplitudes& amp
     copy(each_iteration, amplitudes, amplitudes);
     return {each_iteration, each_vector};
   }
-  copy(each_iteration, entries[0].amplitudes, amplitudes);
+  const auto& [link, step] = entries[0];
+  copy(each_iteration, step, amplitudes);
+  copy(each_iteration, link, amplitudes);
   copy(each_iteration, amplitudes, amplitudes);
-  copy(each_iteration, entries[0].step, amplitudes);
-  copy(each_vector, amplitudes, entries[1].amplitudes);
-  record_overlap(letters, entries[0].step, entries[1].step, each_vector);
+  copy(each_iteration, amplitudes, link);
+  copy(each_vector, link, step);
+  record_overlap(letters, step, link, each_vector);
   return {each_iteration, each_vector};
 }
 

@@ -16,15 +16,6 @@ namespace {
 
 const char* signal_name(int signal) { return signal == SIGUSR1 ? "SIGUSR1" : signal == SIGTERM ? "SIGTERM" : "SIGINT"; }
 
-int capacity(const Diis& diis) { return static_cast<int>(diis.tensors().size() / 4); }
-
-/// The oldest entry of a full space is dropped before it is used again.
-std::vector<Diis::Entry> useful_entries(const Diis& diis) {
-  std::vector<Diis::Entry> entries = diis.entries();
-  if (!entries.empty() && std::ssize(entries) == capacity(diis)) entries.erase(entries.begin());
-  return entries;
-}
-
 /// A DIIS entry is two vectors in single precision, so as large as the amplitudes.
 Size saved_bytes(const Spaces& spaces, Size diis_entries) {
   return 8 * PairLayout(spaces).length() * (1 + diis_entries);
@@ -215,7 +206,7 @@ void Restart::State::iterate(LiveAmplitudes live, Ccsd& ccsd, bool guessed,
     progress.history = ccsd.history();
     progress.ccsd.reset();
     progress.triples.clear();
-    live.diis = useful_entries(ccsd.diis());
+    live.diis = ccsd.diis().entries();
     unsaved = !progress.history.empty();
     if (!unsaved || judge(ccsd.history(), settings.ccsd) != Verdict::iterating) continue;
 
@@ -297,7 +288,7 @@ Verdict Restart::solve_ccsd(Engine& engine, const Hamiltonian& hamiltonian, cons
   State& state = *state_;
   Progress& progress = state.progress;
   LiveAmplitudes live{engine, hamiltonian.spaces, amplitudes};
-  if (state.checkpoint) state.require_disk_space(live.spaces, capacity(ccsd.diis()));
+  if (state.checkpoint) state.require_disk_space(live.spaces, ccsd.diis().most_entries());
 
   std::optional<double> guess;
   if (progress.history.empty() && state.settings.guess) {
@@ -317,7 +308,7 @@ Verdict Restart::solve_ccsd(Engine& engine, const Hamiltonian& hamiltonian, cons
   } else if (verdict == Verdict::diverged) {
     if (state.checkpoint) state.checkpoint->abandon_amplitudes();
   } else if (state.unsaved) {
-    live.diis = useful_entries(ccsd.diis());
+    live.diis = ccsd.diis().entries();
     state.save_ccsd(live);
   }
   state.keep_time_for(0);

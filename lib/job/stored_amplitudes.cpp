@@ -12,33 +12,41 @@ int step_vector(Size entry) { return static_cast<int>(2 + 2 * entry); }
 template <class Take>
 void put_records(const LiveAmplitudes& live, Range records, const checkpoint::PutRecords& put,
                  std::array<std::vector<double>, 2>& buffers, Take take) {
-  auto& [present, other] = buffers;
-  take(live.amplitudes, present);
-  put(0, records, present);
-  for (Size n = 0; n < std::ssize(live.diis); ++n) {
-    take(live.diis[n].amplitudes, other);
-    std::ranges::transform(other, present, other.begin(), std::minus());
-    put(offset_vector(n), records, other);
-    take(live.diis[n].step, other);
-    put(step_vector(n), records, other);
+  auto& [values, offset] = buffers;
+  take(live.amplitudes, values);
+  put(0, records, values);
+  offset.assign(values.size(), 0.0);
+  for (Size n = std::ssize(live.diis) - 1; n >= 0; --n) {
+    take(live.diis[n].link, values);
+    std::ranges::transform(offset, values, offset.begin(), std::plus());
+    put(offset_vector(n), records, offset);
+    take(live.diis[n].step, values);
+    put(step_vector(n), records, values);
   }
 }
 
-/// target = base + the stored vector
-void get_vector(const World& world, Engine& engine, PairTransfer& transfer, StoredVector stored,
-                const Amplitudes& target, const Amplitudes* base) {
+struct StoredTerm {
+  double factor;
+  StoredVector vector;
+};
+
+void get_sum(const World& world, Engine& engine, PairTransfer& transfer, std::vector<StoredTerm> terms,
+             const Amplitudes& target) {
   world.agree([&] {
     if (world.is_root()) {
-      const std::span<const double> added = stored.singles();
-      std::vector<double> singles(added.size());
-      if (base != nullptr) engine.read(base->singles, whole(base->singles), singles);
-      std::ranges::transform(singles, added, singles.begin(), std::plus());
+      std::vector<double> singles(volume(whole(target.singles)));
+      for (StoredTerm& term : terms) {
+        const std::span<const double> added = term.vector.singles();
+        for (std::size_t n = 0; n < singles.size(); ++n) singles[n] += term.factor * added[n];
+      }
       engine.write(target.singles, whole(target.singles), singles);
     }
-    transfer.scatter(target.doubles, base != nullptr ? &base->doubles : nullptr, [&](const PairTransfer::Patch& patch) {
-      const PairMatrix pair = stored.pair(patch.i, patch.j, patch.rows, patch.columns);
-      for (Size a = patch.rows.begin; a < patch.rows.end; ++a) {
-        for (Size b = patch.columns.begin; b < patch.columns.end; ++b) patch(a, b) += pair(a, b);
+    transfer.scatter(target.doubles, [&](const PairTransfer::Patch& patch) {
+      for (StoredTerm& term : terms) {
+        const PairMatrix pair = term.vector.pair(patch.i, patch.j, patch.rows, patch.columns);
+        for (Size a = patch.rows.begin; a < patch.rows.end; ++a) {
+          for (Size b = patch.columns.begin; b < patch.columns.end; ++b) patch(a, b) += term.factor * pair(a, b);
+        }
       }
     });
   });
@@ -74,15 +82,18 @@ void put_vectors(const World& world, const LiveAmplitudes& live, const checkpoin
 
 void get_vectors(const World& world, const checkpoint::Reader& file, const LiveAmplitudes& live) {
   PairTransfer transfer(world, live.engine, live.spaces);
-  const auto get = [&](int vector, const Amplitudes& target, const Amplitudes* base) {
-    get_vector(world, live.engine, transfer, StoredVector(file, vector, transfer.layout()), target, base);
+  const auto get = [&](const Amplitudes& target, int vector, std::optional<int> less = {}) {
+    std::vector<StoredTerm> terms{{1, {file, vector, transfer.layout()}}};
+    if (less) terms.push_back({-1, {file, *less, transfer.layout()}});
+    get_sum(world, live.engine, transfer, std::move(terms), target);
   };
   live.engine.synchronize();
-  get(0, live.amplitudes, nullptr);
-  Size stored = std::ssize(file.contents().vectors) / 2 - std::ssize(live.diis);
+  get(live.amplitudes, 0);
+  const Size end = std::ssize(file.contents().vectors) / 2;
+  Size n = end - std::ssize(live.diis);
   for (const Diis::Entry& entry : live.diis) {
-    get(offset_vector(stored), entry.amplitudes, &live.amplitudes);
-    get(step_vector(stored++), entry.step, nullptr);
+    get(entry.link, offset_vector(n), n + 1 < end ? std::optional(offset_vector(n + 1)) : std::nullopt);
+    get(entry.step, step_vector(n++));
   }
 }
 

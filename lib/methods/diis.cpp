@@ -5,48 +5,50 @@
 
 namespace torcc {
 
-Diis::Diis(const Spaces& spaces, int capacity, Precision step_precision) : letters_(spaces) {
-  for (int n = 0; capacity > 1 && n < capacity; ++n) {
-    entries_.push_back({{spaces, "t", "T"}, {spaces, "dt", "dT", step_precision}});
-  }
+Diis::Diis(const Spaces& spaces, int size, Precision precision)
+    : letters_(spaces), present_step_(spaces, "dt", "dT", precision) {
+  for (int n = 1; n < size; ++n) entries_.push_back({{spaces, "x", "X", precision}, {spaces, "dt", "dT", precision}});
 }
 
 std::vector<Tensor> Diis::tensors() const {
-  std::vector<Tensor> all;
-  for (const auto& [amplitudes, step] : entries_) {
-    all.insert(all.end(), {amplitudes.singles, amplitudes.doubles, step.singles, step.doubles});
-  }
+  if (entries_.empty()) return {};
+  std::vector<Tensor> all{present_step_.singles, present_step_.doubles};
+  for (const auto& [link, step] : entries_)
+    all.insert(all.end(), {link.singles, link.doubles, step.singles, step.doubles});
   return all;
 }
 
 std::vector<Diis::Entry> Diis::entries() const { return {entries_.begin(), entries_.begin() + used_}; }
 
 std::vector<Diis::Entry> Diis::restore(int count) {
-  used_ = std::min(count, static_cast<int>(entries_.size()));
+  used_ = std::min(count, most_entries());
   overlaps_.clear();
   return entries();
 }
 
 void Diis::advance(Engine& engine, const Amplitudes& amplitudes, const Amplitudes& step) {
-  if (entries_.empty()) return combine(engine, amplitudes, {{1, &amplitudes}, {1, &step}});
-  if (used_ == std::ssize(entries_)) drop_oldest();
-  const Entry& newest = entries_[used_++];
-  combine(engine, newest.amplitudes, {{1, &amplitudes}, {1, &step}});
-  combine(engine, newest.step, {{1, &step}});
-  while (std::ssize(overlaps_) < used_) add_overlaps(engine);
-
+  if (entries_.empty()) return combine(engine, amplitudes, {{1, amplitudes}, {1, step}});
+  combine(engine, present_step_, {{1, step}});
+  while (std::ssize(overlaps_) <= used_) add_overlaps(engine);
   const std::vector<double> weights = diis_weights(overlaps_);
-  Combination best;
-  for (int n = 0; n < used_; ++n) {
-    if (weights[n] != 0) best.emplace_back(weights[n], &entries_[n].amplitudes);
-  }
-  combine(engine, amplitudes, best);
+
+  // The chain of links now ends at amplitudes + step. Each counts for its own entry and all older ones.
+  if (used_ > 0) combine(engine, entries_[used_ - 1].link, {{1, entries_[used_ - 1].link}, {-1, step}});
+  Combination from_best;
+  double weight = 0;
+  for (int n = 0; n < used_; ++n) from_best.emplace_back(weight -= weights[n], entries_[n].link);
+
+  if (used_ == most_entries()) drop_oldest();
+  Entry& newest = entries_[used_++];
+  std::swap(newest.step, present_step_);
+  combine(engine, newest.link, from_best.empty() ? Combination{{0, step}} : from_best);
+  combine(engine, amplitudes, {{1, amplitudes}, {1, step}, {-1, newest.link}});
 }
 
 void Diis::drop_oldest() {
   std::rotate(entries_.begin(), entries_.begin() + 1, entries_.end());
   --used_;
-  if (!overlaps_.empty()) overlaps_.erase(overlaps_.begin());
+  overlaps_.erase(overlaps_.begin());
   for (std::vector<double>& row : overlaps_) row.erase(row.begin());
 }
 
@@ -55,8 +57,8 @@ void Diis::combine(Engine& engine, const Amplitudes& result, const Combination& 
   Sum singles;
   Sum doubles;
   for (const auto& [weight, part] : parts) {
-    singles = singles + weight * part->singles(i, a);
-    doubles = doubles + weight * part->doubles(i, a, j, b);
+    singles = singles + weight * part.singles(i, a);
+    doubles = doubles + weight * part.doubles(i, a, j, b);
   }
   const Program eq("DIIS");
   eq(result.singles(i, a)) = singles;
@@ -65,11 +67,12 @@ void Diis::combine(Engine& engine, const Amplitudes& result, const Combination& 
 }
 
 void Diis::add_overlaps(Engine& engine) {
-  const std::size_t row = overlaps_.size();
+  const auto step = [&](Size n) { return n < used_ ? entries_[n].step : present_step_; };
+  const Size row = std::ssize(overlaps_);
   std::vector<double>& overlaps = overlaps_.emplace_back();
-  for (std::size_t column = 0; column <= row; ++column) {
+  for (Size column = 0; column <= row; ++column) {
     const Program eq("DIIS");
-    const Scalar overlap = record_overlap(letters_, entries_[row].step, entries_[column].step, eq);
+    const Scalar overlap = record_overlap(letters_, step(row), step(column), eq);
     engine.run(eq, Precision::fp64);
     overlaps.push_back(overlap.value());
   }

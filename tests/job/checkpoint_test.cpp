@@ -47,8 +47,8 @@ struct Solver {
 
   [[nodiscard]] std::vector<Tensor> tensors() const {
     std::vector<Tensor> all{live.amplitudes.singles, live.amplitudes.doubles};
-    for (const auto& [amplitudes, step] : live.diis) {
-      all.insert(all.end(), {amplitudes.singles, amplitudes.doubles, step.singles, step.doubles});
+    for (const auto& [link, step] : live.diis) {
+      all.insert(all.end(), {link.singles, link.doubles, step.singles, step.doubles});
     }
     return all;
   }
