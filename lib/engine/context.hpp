@@ -20,8 +20,12 @@ struct Context {
   /// Empty if the program cannot be interrupted.
   std::function<bool()> should_stop;
 
-  [[nodiscard]] Fetcher fetcher(std::span<std::byte> buffer) const { return {store, &replicas, buffer, counters}; }
-  /// The same for one of the rank's threads.
+  [[nodiscard]] Fetcher fetcher(std::span<std::byte> memory) const { return {store, &replicas, memory, counters}; }
+  /// One of the buffers of a Workspace::Layout.
+  [[nodiscard]] std::span<std::byte> buffer(Range elements) const {
+    return workspace.subspan(elements.begin * real_bytes, elements.size() * real_bytes);
+  }
+  /// This context, for one of the rank's threads.
   [[nodiscard]] Context of_thread(std::span<std::byte> own_workspace, Counters& own_counters) const {
     return {world, store, replicas, processor, precision, own_workspace, own_counters, should_stop};
   }

@@ -29,24 +29,20 @@ class LockstepRunner {
   }
   [[nodiscard]] bool is_defined(Role role) const { return role == Role::right && plan.definition(); }
   /// Where the exchanged form of a matrix lies in the workspace.
-  [[nodiscard]] Reals exchanged(Role role) const;
+  [[nodiscard]] Reals exchanged(Role role) const {
+    return {context.buffer(layout.exchanged[static_cast<int>(role)]).data(), context.precision};
+  }
   [[nodiscard]] Reals outbox() const { return context.store.outbox(context.world.rank(), context.precision).address(); }
 
   const Context& context;
   const ProductPlan& plan;
   const ProductForm& form = plan.form();
   const Lockstep& lockstep = *plan.lockstep();
+  const Workspace::Layout layout = plan.workspace().layout();
   const Routes& routes;
   TaskRunner& buffers;
   Teams& teams;
 };
-
-inline Reals LockstepRunner::exchanged(Role role) const {
-  const Workspace& sizes = plan.workspace();
-  Size from_end = sizes.reduction;
-  for (const Role later : all_roles) from_end += later >= role ? sizes.exchanged[static_cast<int>(later)] : 0;
-  return {context.workspace.data() + (sizes.total() - from_end) * real_bytes, context.precision};
-}
 
 std::unique_ptr<LockstepRunner> torus_runner(const Context& context, const ProductPlan& plan, const Routes& routes,
                                              TaskRunner& buffers, Teams& teams);

@@ -9,18 +9,12 @@ TaskRunner::TaskRunner(const Context& context, const ProductPlan& plan, KeptOper
       plan_(plan),
       form_(plan.form()),
       kept_(kept),
-      unclaimed_(context.workspace),
-      left_(context.processor.panel_memory(claim(plan.workspace().left).data()), context.precision),
-      right_(context.processor.panel_memory(claim(plan.workspace().right).data()), context.precision),
-      result_(context.processor.panel_memory(claim(plan.workspace().result).data()), context.precision),
-      fetcher_(context.fetcher(claim(plan.workspace().fetched))) {
-  if (plan.definition()) assembler_.emplace(context, plan, claim(plan.workspace().for_definition()));
-}
-
-std::span<std::byte> TaskRunner::claim(Size elements) {
-  const std::span<std::byte> part = unclaimed_.first(elements * real_bytes);
-  unclaimed_ = unclaimed_.subspan(part.size());
-  return part;
+      layout_(plan.workspace().layout()),
+      left_(context.processor.panel_memory(context.buffer(layout_.left).data()), context.precision),
+      right_(context.processor.panel_memory(context.buffer(layout_.right).data()), context.precision),
+      result_(context.processor.panel_memory(context.buffer(layout_.result).data()), context.precision),
+      fetcher_(context.fetcher(context.buffer(layout_.fetched))) {
+  if (plan.definition()) assembler_.emplace(context, plan, context.buffer(layout_.definition));
 }
 
 bool TaskRunner::run(std::span<const PanelTask> tasks, const Taker& deliver, const Taker& expect) {

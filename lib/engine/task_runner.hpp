@@ -27,7 +27,6 @@ class TaskRunner {
     const PanelTask* task = nullptr;
     Brick brick;
   };
-  std::span<std::byte> claim(Size elements);
   std::vector<MoveList> request(const Step& step);
   Panel right_operand(const Step& step);
 
@@ -35,7 +34,7 @@ class TaskRunner {
   const ProductPlan& plan_;
   const ProductForm& form_;
   KeptOperands& kept_;
-  std::span<std::byte> unclaimed_;
+  Workspace::Layout layout_;
   Reals left_, right_, result_;
   Fetcher fetcher_;
   std::optional<Assembler> assembler_;

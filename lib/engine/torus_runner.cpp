@@ -134,9 +134,7 @@ class TorusRunner final : public LockstepRunner {
                            last.offset + parcel_size(sector_of(step), last.row, last.column) - parcels[0].offset)};
     }
     if (layers.size() == 1) return;
-    const Workspace& sizes = plan.workspace();
-    layers.start_reduce_scatter(exchanged(Role::result), parts.stride(),
-                                context.workspace.first(sizes.total() * real_bytes).last(sizes.reduction * real_bytes));
+    layers.start_reduce_scatter(exchanged(Role::result), parts.stride(), context.buffer(layout.reduction));
     teams.count(layers, Collective::reduce_scatter, parts.stride() * width(context.precision), "partial products",
                 context.counters);
     reducing_ = std::async(std::launch::async, [&layers] { Team::finish({&layers}); });

@@ -17,7 +17,7 @@ struct PanelTask : Task {
   std::size_t joint = 0;  ///< In lock-step, its number, which is the same on all ranks.
 };
 
-/// The buffers of a product line on one rank, in elements. Each starts where the one before ends.
+/// The buffers of a product line on one rank, in elements.
 struct Workspace {
   Size left = 0, right = 0, result = 0, fetched = 0;
   Size block = 0, factor = 0, fetched_factors = 0;  ///< For a defined operand; there are two factors.
@@ -25,10 +25,27 @@ struct Workspace {
   std::array<Size, 3> exchanged{};
   Size reduction = 0;
 
-  [[nodiscard]] Size for_definition() const { return block + 2 * factor + fetched_factors; }
-  [[nodiscard]] Size total() const {
-    return left + right + result + fetched + for_definition() + exchanged[0] + exchanged[1] + exchanged[2] + reduction;
+  /// Where each lies. Those for a defined operand lie together.
+  struct Layout {
+    Range left, right, result, fetched, definition;
+    std::array<Range, 3> exchanged;
+    Range reduction;
+  };
+  [[nodiscard]] Layout layout() const {
+    Size end = 0;
+    const auto next = [&](Size elements) {
+      end += elements;
+      return Range{end - elements, end};
+    };
+    return {next(left),
+            next(right),
+            next(result),
+            next(fetched),
+            next(block + 2 * factor + fetched_factors),
+            {next(exchanged[0]), next(exchanged[1]), next(exchanged[2])},
+            next(reduction)};
   }
+  [[nodiscard]] Size total() const { return layout().reduction.end; }
 };
 
 }  // namespace torcc
