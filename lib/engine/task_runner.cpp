@@ -42,16 +42,15 @@ bool TaskRunner::run(std::span<const PanelTask> tasks, const Taker& deliver, con
 
 /// Starts pulling a step's blocks, but for a panel that the step before has already packed.
 std::vector<MoveList> TaskRunner::request(const Step& step) {
-  const Step before = std::exchange(requested_, step);
-  const bool same_depth =
-      before.task != nullptr && before.task->sector == step.task->sector && before.brick.depth == step.brick.depth;
+  const Task now{step.task->sector, step.brick};
+  const Task before = std::exchange(requested_, now);
   const Sector& sector = form_.sectors[step.task->sector];
   std::vector<MoveList> packing;
   fetcher_.clear();
-  if (!same_depth || before.brick.rows != step.brick.rows) {
+  if (!now.shares_panel(Role::left, before)) {
     plan_packing(panel_of(Role::left, form_, sector, step.brick, left_), form_.left.terms, false, fetcher_, packing);
   }
-  if (!assembler_ && (!same_depth || before.brick.columns != step.brick.columns)) {
+  if (!assembler_ && !now.shares_panel(Role::right, before)) {
     plan_packing(panel_of(Role::right, form_, sector, step.brick, right_), form_.right.terms, form_.triangular,
                  fetcher_, packing);
   }

@@ -38,7 +38,7 @@ class TaskRunner {
   Reals left_, right_, result_;
   Fetcher fetcher_;
   std::optional<Assembler> assembler_;
-  Step requested_;
+  Task requested_ = no_task;
 };
 
 }  // namespace torcc

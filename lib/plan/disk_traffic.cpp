@@ -59,24 +59,22 @@ void add_operands(const ProductPlan& product, int rank, const std::function<doub
       definition && !form.sectors.empty()
           ? static_cast<double>(form.right.terms[0].size()) * definition->largest_factor() / definition->largest_block()
           : 0;
-  Task before{-1};
+  Task before = no_task;
   for (const PanelTask& task : product.tasks(rank)) {
     const Sector& sector = form.sectors[task.sector];
     for (const Brick& step : product.steps(task)) {
-      // A panel that the step before has packed is not packed again.
-      const bool same_depth = before.sector == task.sector && before.brick.depth == step.depth;
+      const Task now{task.sector, step};
       const double right = area(sector.depth, step.depth, sector.columns, step.columns);
-      if (!same_depth || before.brick.rows != step.rows) {
+      if (!now.shares_panel(Role::left, before))
         read(form.left, area(sector.rows, step.rows, sector.depth, step.depth));
-      }
       if (definition) {
         const double factors = assemblies(product.key(task.sector, step)) * right * factors_per_element;
         moved[definition->left().term.tensor].read += factors;
         moved[definition->right().term.tensor].read += factors;
-      } else if (!same_depth || before.brick.columns != step.columns) {
+      } else if (!now.shares_panel(Role::right, before)) {
         read(form.right, form.triangular && step.columns.end > step.depth.begin ? right / 2 : right);
       }
-      before = {task.sector, step};
+      before = now;
     }
   }
 }

@@ -18,24 +18,23 @@ class PulledSteps {
 
   void run(const std::vector<Task>& steps) {
     if (steps.empty()) return;
-    request(steps[0], nullptr);
+    request(steps[0], no_task);
     timeline_.add(0);
     for (std::size_t n = 0; n < steps.size(); ++n) {
-      if (n + 1 < steps.size()) request(steps[n + 1], &steps[n]);
+      if (n + 1 < steps.size()) request(steps[n + 1], steps[n]);
       if (plan_.definition()) trace_assembly(plan_, plan_.key(steps[n].sector, steps[n].brick), rank_, timeline_);
       timeline_.add(2 * form_.sectors[steps[n].sector].multiply_adds(steps[n].brick));
     }
   }
 
  private:
-  void request(const Task& step, const Task* before) {
+  void request(const Task& step, const Task& before) {
     const Sector& sector = form_.sectors[step.sector];
     const auto [rows, columns, depth] = step.brick;
-    const bool same_depth = before != nullptr && before->sector == step.sector && before->brick.depth == depth;
-    if (!same_depth || before->brick.rows != rows) {
+    if (!step.shares_panel(Role::left, before)) {
       rank_.pulls.add_panel(form_.left.terms, sector.rows, rows, sector.depth, depth, false);
     }
-    if (!plan_.definition() && (!same_depth || before->brick.columns != columns)) {
+    if (!plan_.definition() && !step.shares_panel(Role::right, before)) {
       rank_.pulls.add_panel(form_.right.terms, sector.depth, depth, sector.columns, columns, form_.triangular);
     }
   }

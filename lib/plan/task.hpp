@@ -8,7 +8,16 @@ namespace torcc {
 struct Task {
   int sector = 0;
   Brick brick;
+
+  /// Whether an operand's panel is the same in both, so that the later of two steps need not pack it again.
+  [[nodiscard]] bool shares_panel(Role operand, const Task& other) const {
+    return sector == other.sector && brick.depth == other.brick.depth &&
+           (operand == Role::left ? brick.rows == other.brick.rows : brick.columns == other.brick.columns);
+  }
 };
+
+/// What comes before a first step.
+inline constexpr Task no_task{.sector = -1};
 
 /// A task small enough for its result to be one panel, and the steps in which its depth is packed and multiplied.
 struct PanelTask : Task {
