@@ -64,10 +64,7 @@ void Delivery::send(const Sector& sector, const Panel& product, std::span<const 
   std::vector<MoveList> copies;
   for (const Parcel& parcel : parcels) {
     const Reals place = (context_.store.outbox(parcel.rank, context_.precision) + parcel.offset).address();
-    const Panel piece = product.piece_at(place, parcel.row, parcel.column);
-    MoveList& moves = copies.emplace_back();
-    for (int part = 0; part < product.parts(); ++part)
-      moves.push_back(piece.copy(part, parcel.row, parcel.column, &product));
+    copies.push_back(product.piece_at(place, parcel.row, parcel.column).copy(parcel.row, parcel.column, product));
   }
   context_.apply(copies);
 }
