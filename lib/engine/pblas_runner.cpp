@@ -1,4 +1,5 @@
 #include "engine/lockstep_runner.hpp"
+#include "plan/pblas_cost.hpp"
 
 extern "C" {
 void psgemm_(const char*, const char*, const int*, const int*, const int*, const float*, const float*, const int*,
@@ -11,9 +12,6 @@ void pdgemm_(const char*, const char*, const int*, const int*, const int*, const
 
 namespace torcc {
 namespace {
-
-/// The depth that the reference PBLAS broadcast at a time.
-constexpr Size pblas_step = 32;
 
 /// A rank's part of one parity of a block-cyclic matrix. The depth is dealt group by group, each padded to one block.
 /// A rank's rows, and its columns, are padded to one block too: they were dealt by the plan.

@@ -7,8 +7,6 @@
 namespace torcc {
 namespace {
 
-constexpr std::array operands{Role::left, Role::right};
-
 /// The pipeline that Lockstep describes. Schedules pass messages on from node to node, so threads of their own carry
 /// them while this one multiplies.
 class TorusRunner final : public LockstepRunner {
@@ -78,7 +76,7 @@ class TorusRunner final : public LockstepRunner {
   void start_pulling(const Step& step) {
     buffers.fetcher().clear();
     packing_.clear();
-    for (const Role role : operands) {
+    for (const Role role : operand_roles) {
       if (!gathers(role, step)) continue;
       for_each_piece_of(role, step, slices(role, step), team(role).index(), [&](const Panel& piece) {
         plan_packing(piece, form.of(role).terms, role == Role::right && form.triangular, buffers.fetcher(), packing_);
@@ -90,7 +88,7 @@ class TorusRunner final : public LockstepRunner {
     buffers.fetcher().wait();
     context.apply(packing_);
     bool any = false;
-    for (const Role role : operands) {
+    for (const Role role : operand_roles) {
       if (!gathers(role, step) || team(role).size() == 1) continue;
       const Size bytes = slices(role, step).stride() * width(context.precision);
       if (bytes == 0) continue;
@@ -106,7 +104,7 @@ class TorusRunner final : public LockstepRunner {
 
   void finish_gathering(const Step& step) {
     await(gathering_);
-    for (const Role role : operands) {
+    for (const Role role : operand_roles) {
       if (gathers(role, step)) copy(role, step, slices(role, step), operand(role, step));
     }
   }

@@ -1,5 +1,7 @@
 #include "plan/axis.hpp"
 
+#include <algorithm>
+
 #include "core/error.hpp"
 
 namespace torcc {
@@ -16,6 +18,12 @@ Axis::Axis(Indices indices, std::vector<Block> groups, bool paired)
     }
     for (int parity = 0; parity < 3; ++parity) offsets_[parity].push_back(offsets_[parity].back() + sizes[parity]);
   }
+}
+
+Size Axis::largest_group(Parity parity) const {
+  Size most = 0;
+  for (Size group = 0; group < groups().end; ++group) most = std::max(most, size(single(group), parity));
+  return most;
 }
 
 std::vector<Range> Axis::cut(Range groups, Size limit) const {

@@ -29,6 +29,8 @@ class Axis {
     const std::vector<Size>& offsets = offsets_[static_cast<int>(parity)];
     return offsets[groups.end] - offsets[groups.begin];
   }
+  /// The most elements in one group.
+  [[nodiscard]] Size largest_group(Parity parity = Parity::none) const;
   /// Cuts `groups` into nearly equal runs of at most `limit` elements, or of one group.
   [[nodiscard]] std::vector<Range> cut(Range groups, Size limit) const;
   [[nodiscard]] Axis reordered(const std::vector<Size>& order) const;

@@ -5,6 +5,7 @@
 #include <numeric>
 #include <set>
 
+#include "core/within.hpp"
 #include "plan/cost.hpp"
 #include "plan/distribution.hpp"
 #include "topology/team_plan.hpp"
@@ -47,10 +48,7 @@ std::vector<Size> dealt_order(const Axis& axis, Parity parity, int places, std::
   return order;
 }
 
-Range part_of(Range groups, Size parts, Size part) {
-  const Range within = share(groups.size(), parts, part);
-  return {groups.begin + within.begin, groups.begin + within.end};
-}
+Range part_of(Range groups, Size parts, Size part) { return within(groups, share(groups.size(), parts, part)); }
 
 /// Bounds over all parts of all shares of an axis.
 struct Extent {
@@ -58,15 +56,12 @@ struct Extent {
 };
 
 Extent extent_of(const Axis& axis, const std::vector<Range>& shares, Size parts) {
-  Extent most;
+  Extent most{.largest_group = axis.largest_group()};
   for (const Range groups : shares) {
     for (Size part = 0; part < parts; ++part) {
       most.elements = std::max(most.elements, axis.size(part_of(groups, parts, part)));
       most.groups = std::max(most.groups, part_of(groups, parts, part).size());
     }
-  }
-  for (Size group = 0; group < axis.groups().end; ++group) {
-    most.largest_group = std::max(most.largest_group, axis.size(single(group)));
   }
   return most;
 }
@@ -247,13 +242,11 @@ ByAxis<Size> Lockstep::longest(const ProductForm& form, std::size_t task, Parity
   const JointTask& joint = tasks_[task];
   const Dealt& dealt = dealt_[joint.dealt];
   const Sector& sector = form.sectors[dealt.first_sector];
-  ByAxis<Size> most;
+  ByAxis<Size> most{.depth = sector.depth.largest_group(parity)};
   for (const Range rows : dealt.shares.rows)
     raise(most.rows, sector.rows.size(part_of(rows, dealt.pipeline.parts.rows, joint.row_part), parity));
   for (const Range columns : dealt.shares.columns)
     raise(most.columns, sector.columns.size(part_of(columns, dealt.pipeline.parts.columns, joint.column_part), parity));
-  for (Size group = 0; group < sector.depth.groups().end; ++group)
-    raise(most.depth, sector.depth.size(single(group), parity));
   return most;
 }
 

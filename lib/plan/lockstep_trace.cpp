@@ -5,8 +5,6 @@
 namespace torcc {
 namespace {
 
-constexpr std::array operands{Role::left, Role::right};
-
 /// One round of the pipeline that Lockstep describes, on all ranks.
 class LockstepRound {
  public:
@@ -23,7 +21,7 @@ class LockstepRound {
     for (Size n = -2; n < count; ++n) {
       LinePhase phase{{{Burst{.one_sided = true}}}};
       if (n + 2 < count) pull(n + 2);
-      for (const Role role : operands) {
+      for (const Role role : operand_roles) {
         if (n + 1 >= 0 && n + 1 < count && is_exchanged(role)) phase.chains.push_back(exchange(role, n + 1));
       }
       if (n >= 0) {
@@ -61,7 +59,7 @@ class LockstepRound {
   [[nodiscard]] const TeamPlan& team(Role role) const { return grid_.placement()->team(grid_.team(role)); }
 
   void pull(Size n) {
-    for (const Role role : operands) {
+    for (const Role role : operand_roles) {
       if (!is_exchanged(role)) continue;
       for_each_team(role, n, [&](int first, const Slices& slices) {
         const Lockstep::Step& step = steps_[first][n];

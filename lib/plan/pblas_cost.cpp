@@ -7,9 +7,6 @@
 namespace torcc {
 namespace {
 
-/// The depth that the reference PBLAS broadcast and multiply at a time.
-constexpr double pblas_step = 32;
-
 class PblasCost {
  public:
   PblasCost(const ProductPlan& product, const ProductCost& cost, const Locality& locality, Precision precision,

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "plan/cost.hpp"
+#include "plan/move_cost.hpp"
 #include "topology/placement.hpp"
 
 namespace torcc {
@@ -29,12 +30,6 @@ Links links_of(const ProcessGrid& grid, Role role, const Machine& machine) {
   return links;
 }
 
-double largest_group(const Axis& axis) {
-  Size most = 0;
-  for (Size group = 0; group < axis.groups().end; ++group) most = std::max(most, axis.size(single(group)));
-  return static_cast<double>(most);
-}
-
 /// The cost model's view of one sector on one grid.
 class PipelineModel {
  public:
@@ -50,7 +45,8 @@ class PipelineModel {
     groups = {share_of(sector.rows, grid.sides().rows), share_of(sector.columns, grid.sides().columns),
               share_of(sector.depth, grid.sides().depth)};
     group_size_ = {mean(sector.rows), mean(sector.columns), mean(sector.depth)};
-    largest_group_ = {largest_group(sector.rows), largest_group(sector.columns), largest_group(sector.depth)};
+    largest_group_ = {1.0 * sector.rows.largest_group(), 1.0 * sector.columns.largest_group(),
+                      1.0 * sector.depth.largest_group()};
     const Brick all = sector.whole();
     const double full =
         1.0 * sector.rows.size(all.rows) * sector.columns.size(all.columns) * sector.depth.size(all.depth);
@@ -151,7 +147,7 @@ class PipelineModel {
       const double bytes = owner_hops_ * unevenness(pieces) * blocks * slice * width(precision_);
       passage.owners = network_seconds(bytes, pieces, machine_, node_links_);
     }
-    const double remote = 1 - 1.0 * machine_.ranks_per_node / machine_.ranks;
+    const double remote = remote_share(machine_);
     passage.traffic = {.remote_bytes = (remote * blocks * slice + panel - slice) * width(precision_),
                        .messages = remote * blocks * pieces + links.members - 1,
                        .packed_bytes = (blocks * slice + panel) * width(precision_),
@@ -210,7 +206,7 @@ Pipeline best_pipeline(const ProductForm& form, const Sector& sector, const Proc
       for (const Size depth : part_counts(model.groups.depth)) {
         const ByAxis<Size> parts{rows, columns, depth};
         if (std::ranges::any_of(all_roles, [&](Role role) { return model.elements(role, parts) > limit; })) continue;
-        for (const Role outer : {Role::left, Role::right}) consider({parts, outer});
+        for (const Role outer : operand_roles) consider({parts, outer});
       }
     }
   }

@@ -7,6 +7,7 @@ namespace torcc {
 /// The matrices of result = left right.
 enum class Role { left, right, result };
 inline constexpr std::array all_roles{Role::left, Role::right, Role::result};
+inline constexpr std::array operand_roles{Role::left, Role::right};
 
 /// One value for each axis of a product.
 template <class Value>

@@ -15,7 +15,7 @@
 namespace torcc {
 namespace {
 
-constexpr Size smallest_panel = Size{1} << 14, largest_panel = Size{1} << 22;
+constexpr Size smallest_panel = Size{1} << 14;
 /// Repeatable bits are given up only for a clear gain.
 constexpr double lock_handicap = 1.1;
 /// A stored panel is assembled once in about so many runs.
@@ -55,7 +55,7 @@ class Chooser {
       if (best.seconds < 4 * machine_.rates.team_seconds) break;
       ProductPlan tasks = product_.in_shares_of(shares);
       const auto all_panels = [&] { return machine_.threads * tasks.workspace().total() * real_bytes; };
-      for (Size limit = largest_panel; limit >= smallest_panel; limit /= 2) {
+      for (Size limit = largest_panel(machine_); limit >= smallest_panel; limit /= 2) {
         tasks.cut(limit);
         if (!room || all_panels() <= *room * 3 / 4) break;
       }
