@@ -4,27 +4,15 @@
 #include "plan/triple_device_memory.hpp"
 
 namespace torcc::triple {
-namespace {
-
-PanelName as_scalars(PanelName name) {
-  name.order = PanelName::scalars;
-  return name;
-}
-
-}  // namespace
 
 PanelLayout::PanelLayout(const Form& form, const PanelName& name)
-    : name_(name),
+    : name_(name.order == PanelName::scalars ? form.as_assembled(name) : name),
       operand_(&form.operands()[name.operand]),
       rows_(&form.rows(name)),
       extents_{form.outer_size(name, 0), form.outer_size(name, 1)},
       is_padded_(std::ranges::any_of(form.contributions(), [&](const Contribution& part) {
         return part.of_x && (part.vectors.operand == name.operand || part.scalars.operand == name.operand);
       })) {
-  if (name.order == PanelName::scalars) {
-    const bool second = operand_->outer.size() == 2 && name.tiles[1] <= name.tiles[0];
-    name_.order = second ? PanelName::lanes_over_second : PanelName::lanes_over_first;
-  }
   for (std::size_t n = 0; n < rows_->sectors.size(); ++n) offsets_.push_back(offsets_.back() + lines(n) * stride(n));
 }
 
@@ -45,7 +33,7 @@ std::pair<Reals, bool> DevicePanels::hold(Piece& piece, DeviceCache::Lease& leas
 }
 
 Reals DevicePanels::fetch(const PanelLayout& panel, DeviceCache::Lease& lease) {
-  const bool is_copy = PanelLayout(form_, as_scalars(panel.name())).fast() != panel.fast();
+  const bool is_copy = panel.name() != form_.as_assembled(panel.name());
   auto& pieces = is_copy ? copies_ : panels_;
   const auto [data, is_new] =
       hold(pieces.try_emplace(panel.name(), panel.elements() * width(precision_)).first->second, lease);
@@ -54,7 +42,7 @@ Reals DevicePanels::fetch(const PanelLayout& panel, DeviceCache::Lease& lease) {
 }
 
 void DevicePanels::copy(const PanelLayout& panel, Reals to) {
-  const PanelLayout source(form_, as_scalars(panel.name()));
+  const PanelLayout source(form_, form_.as_assembled(panel.name()));
   DeviceCache::Lease lease(cache_);
   const Reals from = fetch(source, lease);
   std::vector<MoveList> lists;

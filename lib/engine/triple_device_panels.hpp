@@ -8,7 +8,7 @@ namespace torcc::triple {
 /// A panel as a device multiplies it: for each sector [slow outer letter][row][fast outer letter][depth].
 class PanelLayout {
  public:
-  /// The fast letter is that of the lanes; for scalars, that of the earlier tile, over which most cells' lanes run.
+  /// The fast letter is that of the lanes; for scalars, that of the order in which they are assembled.
   PanelLayout(const Form& form, const PanelName& name);
 
   /// Its order tells the fast letter.

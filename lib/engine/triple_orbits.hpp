@@ -15,8 +15,6 @@ using FormMatrix = std::array<std::array<double, 6>, 6>;
 /// others follow from them, in turn, by a change of sign.
 inline constexpr std::array<Three, 6> orbit_orders{{{0, 1, 2}, {1, 0, 2}, {2, 0, 1}, {0, 2, 1}, {1, 2, 0}, {2, 1, 0}}};
 
-inline int orbit_size(const TripleSum& sum) { return sum.antisymmetric ? 3 : 6; }
-
 inline Three permuted(const Three& values, const Three& order) {
   return {values[order[0]], values[order[1]], values[order[2]]};
 }

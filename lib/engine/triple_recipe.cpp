@@ -32,9 +32,8 @@ class RowFinder {
   }
 
  private:
-  static constexpr int longest_chunk = 32;
   Pair letters_;
-  std::array<std::array<Row, longest_chunk>, longest_chunk> rows_{};
+  std::array<std::array<Row, largest_single_chunk>, largest_single_chunk> rows_{};
 };
 
 /// Where a contribution's elements lie, on one arrangement: a Source for the first rows, which others step on from.

@@ -31,10 +31,9 @@ std::vector<Contribution> plain_contributions(const Form& form, bool of_x) {
 
 DeviceBuffers::DeviceBuffers(const Form& form, const Buffers& on_host, Size bytes) {
   const Grid& grid = form.grid();
-  Size edge = 0;
-  for (const Range& chunk : grid.chunks()) edge = std::max(edge, chunk.size());
+  const Size edge = grid.longest_chunk();
   const Size tile = grid.tiles().empty() ? 0 : grid.tiles()[0].range.size();
-  const Size size = form.sum().antisymmetric ? 3 : 6;
+  const Size size = orbit_size(form.sum());
   const bool is_one_chunk = grid.chunks().size() == 1;
   const std::vector<Contribution> of_x = plain_contributions(form, true);
   const std::vector<Contribution> of_y = plain_contributions(form, false);

@@ -4,6 +4,7 @@
 #include <span>
 
 #include "core/error.hpp"
+#include "core/within.hpp"
 
 namespace torcc::triple {
 namespace {
@@ -36,9 +37,8 @@ std::vector<DepthSector> depth_sectors(const std::vector<Product>& products) {
     for (const auto& [range, tile] : stretches(space, space.range())) {
       const Size count = ceil_div(range.size(), deepest_piece);
       for (Size n = 0; n < count; ++n) {
-        const Range part = share(range.size(), count, n);
         append({space.tile(tile).spin, space.tile(tile).irrep},
-               {product, summed[0].letter, {{range.begin + part.begin, range.begin + part.end}, tile}});
+               {product, summed[0].letter, {within(range, share(range.size(), count, n)), tile}});
       }
     }
   }
@@ -201,9 +201,19 @@ Binding Form::binding(const PanelName& panel) const {
   return bound;
 }
 
-const Rows& Form::rows(const PanelName& panel) const {
+PanelName Form::kind_of(const PanelName& panel) const {
   const auto& tiles = grid_.tiles();
-  const PanelName key{panel.operand, {tiles[panel.tiles[0]].tile, tiles[panel.tiles[1]].tile}, panel.chunks};
+  return {panel.operand, {tiles[panel.tiles[0]].tile, tiles[panel.tiles[1]].tile}, panel.chunks};
+}
+
+PanelName Form::as_assembled(PanelName panel) const {
+  const bool second = operands_[panel.operand].outer.size() == 2 && panel.tiles[1] <= panel.tiles[0];
+  panel.order = second ? PanelName::lanes_over_second : PanelName::lanes_over_first;
+  return panel;
+}
+
+const Rows& Form::rows(const PanelName& panel) const {
+  const PanelName key = kind_of(panel);
   const auto known = rows_.find(key);
   return known != rows_.end() ? known->second : rows_[key] = find_rows(panel);
 }

@@ -8,6 +8,9 @@
 
 namespace torcc::triple {
 
+/// For how many orders of three values of the inner letters X is kept.
+inline int orbit_size(const TripleSum& sum) { return sum.antisymmetric ? 3 : 6; }
+
 /// What each letter runs over.
 using Binding = std::map<char, Stretch>;
 
@@ -101,6 +104,10 @@ class Form {
   [[nodiscard]] const std::vector<Operand>& operands() const { return operands_; }
   [[nodiscard]] const std::vector<Contribution>& contributions() const { return contributions_; }
 
+  /// The same for all panels that have the same rows: it has segments for tiles, and no order.
+  [[nodiscard]] PanelName kind_of(const PanelName& panel) const;
+  /// In the order from which the others are copied. Its lanes run over the earlier tile, as they do in most cells.
+  [[nodiscard]] PanelName as_assembled(PanelName panel) const;
   [[nodiscard]] const Rows& rows(const PanelName& panel) const;
   /// The extent of the panel's n-th outer letter; 1 if it has none.
   [[nodiscard]] Size outer_size(const PanelName& panel, int n) const;

@@ -2,18 +2,16 @@
 
 #include <algorithm>
 
+#include "core/within.hpp"
+
 namespace torcc::triple {
 namespace {
-
-/// The work array holds the cube of a chunk, in up to six orders if there are several chunks.
-constexpr Size largest_single_chunk = 32;
-constexpr Size largest_chunk = 20;
 
 std::vector<Stretch> cut_into_tiles(const Space& space) {
   std::vector<Stretch> tiles;
   for (const Stretch& segment : stretches(space, space.range())) {
     in_pieces(segment.range.size(), lane_count, [&](Range piece) {
-      tiles.push_back({{segment.range.begin + piece.begin, segment.range.begin + piece.end}, segment.tile});
+      tiles.push_back({within(segment.range, piece), segment.tile});
     });
   }
   std::ranges::stable_sort(tiles, std::greater(), [](const Stretch& tile) { return tile.range.size(); });
@@ -23,10 +21,8 @@ std::vector<Stretch> cut_into_tiles(const Space& space) {
 std::vector<Range> cut_into_chunks(Range all) {
   const Size count = ceil_div(all.size(), all.size() <= largest_single_chunk ? largest_single_chunk : largest_chunk);
   std::vector<Range> chunks;
-  for (Size n = 0; n < count; ++n) {
-    const Range chunk = share(all.size(), count, n);
-    chunks.push_back({all.begin + chunk.begin, all.begin + chunk.end});
-  }
+  chunks.reserve(count);
+  for (Size n = 0; n < count; ++n) chunks.push_back(within(all, share(all.size(), count, n)));
   return chunks;
 }
 
@@ -67,6 +63,12 @@ Grid::Grid(const TripleSum& sum)
     if (pair_count(turned) < pair_count(tiles)) tiles = turned;
     first_tasks_.push_back(first_tasks_.back() + pair_count(tiles));
   }
+}
+
+Size Grid::longest_chunk() const {
+  Size most = 0;
+  for (const Range& chunk : chunks_) most = std::max(most, chunk.size());
+  return most;
 }
 
 Cell Grid::cell(Size tile_triple, Size chunk_triple) const {

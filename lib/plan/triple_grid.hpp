@@ -14,6 +14,9 @@ struct Stretch {
 /// The parts of a space's segments that lie in `within`.
 std::vector<Stretch> stretches(const Space& space, Range within);
 
+/// The work array holds the cube of a chunk, in up to six orders if there are several chunks.
+inline constexpr Size largest_single_chunk = 32, largest_chunk = 20;
+
 /// A value for each of the three inner, or outer, letters.
 using Three = std::array<int, 3>;
 /// The places of the first two outer letters in their tiles. The third runs over the lanes.
@@ -34,6 +37,7 @@ class Grid {
   /// Largest first.
   [[nodiscard]] const std::vector<Stretch>& tiles() const { return tiles_; }
   [[nodiscard]] const std::vector<Range>& chunks() const { return chunks_; }
+  [[nodiscard]] Size longest_chunk() const;
   [[nodiscard]] const std::vector<Three>& tile_triples() const { return tile_triples_; }
   [[nodiscard]] const std::vector<Three>& chunk_triples() const { return chunk_triples_; }
   [[nodiscard]] Size task_count() const { return first_tasks_.back() * std::ssize(chunk_triples_); }

@@ -111,8 +111,7 @@ void add_boxes(const Form& form, const Operand& operand, int product, const Term
 }  // namespace
 
 WorkLayout::WorkLayout(const Grid& grid) {
-  Size edge = 0;
-  for (const Range& chunk : grid.chunks()) edge = std::max(edge, chunk.size());
+  const Size edge = grid.longest_chunk();
   // Odd strides spread a register tile over the cache's sets.
   const Size row = edge | 1;
   const Size plane = (edge * row) | 1;
@@ -180,10 +179,9 @@ MemoryPlan::MemoryPlan(const Form& form, const TripleSettings& settings, const M
   stage.own_bytes = least_fp64.bytes();
   const StageEstimate least = estimate(stage, machine);
   const Size held = least.planned_bytes - stage.own_bytes;
-  const bool has_remote_ranks = machine.ranks > machine.ranks_per_node;
   floor_bytes = least.floor_bytes;
   Size budget = machine.bytes_per_rank - held;
-  if (has_remote_ranks) {
+  if (machine.has_nodes()) {
     // Panels are made from parts of blocks, again and again, so a copy on the node saves most of the traffic.
     Distributions distributions(machine);
     const Size bytes = Gathering(stage.held, distributions, machine).bytes_per_rank();
@@ -192,9 +190,9 @@ MemoryPlan::MemoryPlan(const Form& form, const TripleSettings& settings, const M
       budget -= gathered_bytes = bytes;
     }
   }
-  fp32 = least_buffers(form, Precision::fp32, settings.threads).grown(budget, has_remote_ranks);
+  fp32 = least_buffers(form, Precision::fp32, settings.threads).grown(budget, machine.has_nodes());
   if (settings.mixed) budget = std::max(fp32.bytes(), least_fp64.bytes());
-  fp64 = least_fp64.grown(budget, has_remote_ranks);
+  fp64 = least_fp64.grown(budget, machine.has_nodes());
   stage.own_bytes = gathered_bytes + (settings.mixed ? budget : fp64.bytes());
 }
 

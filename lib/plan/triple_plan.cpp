@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "plan/estimate.hpp"
+#include "plan/move_cost.hpp"
 #include "plan/triple_device_memory.hpp"
 
 namespace torcc {
@@ -27,7 +28,6 @@ TripleEstimate estimate(const TripleSum& sum, const TripleSettings& settings, co
   const triple::Form form(sum);
   const triple::MemoryPlan memory(form, settings, machine);
   const double cells = static_cast<double>(form.grid().tile_triples().size() * form.grid().chunk_triples().size());
-  const double remote_share = 1 - std::min(1.0, 1.0 * machine.ranks_per_node / machine.ranks);
   const double read = memory.gathered_bytes > 0
                           ? static_cast<double>(memory.gathered_bytes) * machine.ranks
                           : bytes_read(settings.mixed ? memory.fp32 : memory.fp64, cells, machine.ranks);
@@ -38,7 +38,7 @@ TripleEstimate estimate(const TripleSum& sum, const TripleSettings& settings, co
           .planned_bytes = fits ? stage.planned_bytes : memory.floor_bytes,
           .disk_bytes = stage.disk_bytes,
           .flops = form.total_flops(),
-          .remote_bytes = remote_share * read,
+          .remote_bytes = remote_share(machine) * read,
           .device_floor_bytes =
               machine.device_bytes > 0 ? triple::DeviceBuffers(form, memory.least_fp64, 0).least_bytes : 0};
 }

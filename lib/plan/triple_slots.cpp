@@ -16,19 +16,12 @@ std::map<PanelName, Size> PanelSlots::fetch(const std::vector<PanelName>& names)
   return slots;
 }
 
-/// The lanes run over the earlier tile, as they do in most cells.
-PanelName PanelSlots::assembled_order(PanelName name) const {
-  const bool second = form_.operands()[name.operand].outer.size() == 2 && name.tiles[1] <= name.tiles[0];
-  name.order = second ? PanelName::lanes_over_second : PanelName::lanes_over_first;
-  return name;
-}
-
 Size PanelSlots::make(const PanelName& name, Size lease) {
   SlotTable<PanelName>& table = tables_[name.operand];
   if (const auto kept = table.find(name, lease)) return *kept;
   std::optional<Placed> source;
   // The source needs no lease: it is the most recently used, and the pool has a slot to spare.
-  if (const PanelName first = assembled_order(name); first != name) source = {first, make(first, -1)};
+  if (const PanelName first = form_.as_assembled(name); first != name) source = {first, make(first, -1)};
   const Size slot = table.insert(name, now_, lease, source.has_value());
   fill_({name, slot}, source);
   return slot;

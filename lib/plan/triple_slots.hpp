@@ -24,7 +24,6 @@ class PanelSlots {
   std::map<PanelName, Size> fetch(const std::vector<PanelName>& names);
 
  private:
-  [[nodiscard]] PanelName assembled_order(PanelName name) const;
   Size make(const PanelName& name, Size lease);
 
   const Form& form_;

@@ -48,9 +48,8 @@ double CacheTrace::assembly_flops(Range tasks) {
 }
 
 double CacheTrace::panel_flops(const PanelName& name) {
-  const auto& tiles = form_.grid().tiles();
-  const PanelName kind{name.operand, {tiles[name.tiles[0]].tile, tiles[name.tiles[1]].tile}, name.chunks};
-  const auto [entry, is_new] = known_.try_emplace({kind, form_.outer_size(name, 0) * form_.outer_size(name, 1)});
+  const auto [entry, is_new] =
+      known_.try_emplace({form_.kind_of(name), form_.outer_size(name, 0) * form_.outer_size(name, 1)});
   double& flops = entry->second;
   if (is_new) form_.for_each_box(name, [&](const PanelBox& box) { flops += box_flops(box.term, box.binding); });
   return flops;

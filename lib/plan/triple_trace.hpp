@@ -22,7 +22,7 @@ class CacheTrace {
 
   const Form& form_;
   PanelSlots slots_;
-  /// By the panel's name, with segments for tiles, and the elements of its tiles.
+  /// By the panel's kind and the elements of its tiles.
   std::map<std::pair<PanelName, Size>, double> known_;
   double flops_ = 0;
 };
