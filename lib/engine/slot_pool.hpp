@@ -20,20 +20,18 @@ class SlotMemory {
   Size slot_elements_;
 };
 
-/// A SlotTable with its memory.
+/// A SlotTable with its memory, and with no leases: the least recently used slot always gives way.
 template <class Key>
 class SlotPool {
  public:
   SlotPool(Size slots, Size slot_elements, Precision precision)
       : table_(slots), memory_(slots, slot_elements, precision) {}
 
-  std::optional<Reals> find(const Key& key, Size lease) {
-    const auto slot = table_.find(key, lease);
+  std::optional<Reals> find(const Key& key) {
+    const auto slot = table_.find(key, no_lease);
     return slot ? std::optional(memory_[*slot]) : std::nullopt;
   }
-  Reals insert(const Key& key, Size now, Size lease, bool cheap) {
-    return memory_[table_.insert(key, now, lease, cheap)];
-  }
+  Reals insert(const Key& key) { return memory_[table_.insert(key, 0, no_lease, false)]; }
 
  private:
   SlotTable<Key> table_;

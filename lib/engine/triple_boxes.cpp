@@ -69,8 +69,8 @@ Reals BoxReader::factor(const Term& term, const Operand& operand, const Binding&
   const Key key(term.tensor, box);
   Reals values(unshared.memory.data(), precision_);
   if (is_shared(term, operand)) {
-    if (const auto kept = shared_.find(key, -1)) return *kept;
-    values = shared_.insert(key, 0, -1, false);
+    if (const auto kept = shared_.find(key)) return *kept;
+    values = shared_.insert(key);
   } else if (std::exchange(unshared.holds, key) == key) {
     return values;
   }

@@ -11,6 +11,9 @@
 
 namespace torcc {
 
+/// A lease that has always run out.
+inline constexpr Size no_lease = -1;
+
 /// Which key is in which slot of a cache, which gives up the one least recently used. Time is the caller's: a slot
 /// that is used with a `lease` stays until `now` has passed it.
 template <class Key>
@@ -38,7 +41,7 @@ class SlotTable {
     Key key;
     Size number = 0;
     bool cheap = false;
-    Size lease = -1, last_use = 0;
+    Size lease = no_lease, last_use = 0;
   };
   /// The least recently used first.
   using Queue = std::list<Slot>;

@@ -21,7 +21,7 @@ Size PanelSlots::make(const PanelName& name, Size lease) {
   if (const auto kept = table.find(name, lease)) return *kept;
   std::optional<Placed> source;
   // The source needs no lease: it is the most recently used, and the pool has a slot to spare.
-  if (const PanelName first = form_.as_assembled(name); first != name) source = {first, make(first, -1)};
+  if (const PanelName first = form_.as_assembled(name); first != name) source = {first, make(first, no_lease)};
   const Size slot = table.insert(name, now_, lease, source.has_value());
   fill_({name, slot}, source);
   return slot;
