@@ -48,16 +48,16 @@ struct BlockEngine::State {
 
 BlockEngine::BlockEngine(const World& world, const Machine& machine, std::function<bool()> should_stop)
     : state_(new State{world, machine, std::move(should_stop)}) {
+  // All ranks must make the same plan, so each has only what the poorest has.
+  const auto agree_on_least = [&](Size& bytes) { bytes = -static_cast<Size>(world.max(-static_cast<double>(bytes))); };
+  Machine& agreed = state_->machine;
+  agree_on_least(agreed.bytes_per_rank);
+  agree_on_least(agreed.device_bytes);
+  if (agreed.disk) agree_on_least(agreed.disk->bytes_per_rank);
   // The plan must expect gets wherever there are any, even if the nodes are unequal.
-  state_->machine.device_bytes = -static_cast<Size>(world.max(-static_cast<double>(machine.device_bytes)));
-  if (machine.disk) {
-    state_->machine.disk->bytes_per_rank =
-        -static_cast<Size>(world.max(-static_cast<double>(machine.disk->bytes_per_rank)));
-  }
-  state_->machine.ranks = world.size();
-  state_->machine.ranks_per_node = world.most_ranks_on_a_node();
-  state_->machine.bytes_per_rank = -static_cast<Size>(world.max(-static_cast<double>(machine.bytes_per_rank)));
-  state_->store.distributions() = Distributions(state_->machine);
+  agreed.ranks = world.size();
+  agreed.ranks_per_node = world.most_ranks_on_a_node();
+  state_->store.distributions() = Distributions(agreed);
 }
 
 BlockEngine::~BlockEngine() = default;

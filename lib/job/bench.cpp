@@ -31,13 +31,9 @@ void check_problem(const BenchSettings& bench) {
   }
 }
 
-Size spare_bytes_per_rank(const Resources& resources) {
-  return (resources.memory - resources.process_bytes()) / resources.ranks_per_node;
-}
-
 /// The best rate of a large square product on this rank, while the others do the same.
 double host_gemm_rate(const World& world, const Resources& resources, Precision precision) {
-  const auto order_that_fits = static_cast<Size>(std::sqrt(std::max<Size>(spare_bytes_per_rank(resources), 0) / 16));
+  const auto order_that_fits = static_cast<Size>(std::sqrt(std::max<Size>(resources.spare_bytes_per_rank(), 0) / 16));
   const Size n = std::clamp<Size>(order_that_fits, 256, 64 * std::lround(16 * std::cbrt(resources.threads)));
   const Buffer buffer(2 * n * n * width(precision));
   const Reals factor(buffer.data(), precision);
@@ -138,7 +134,7 @@ void bench(const World& world, const Log& log, const BenchSettings& bench, Resul
   const Resources& resources = results.resources.emplace(equip(world, settings));
   if (bench.occupied > 0) log_setup(log, settings, resources);
   if (bench.collectives) {
-    results.bench->collectives = time_collectives(world, log, *resources.placement, spare_bytes_per_rank(resources));
+    results.bench->collectives = time_collectives(world, log, *resources.placement, resources.spare_bytes_per_rank());
   }
   if (bench.occupied > 0) time_equations(world, log, bench, results);
 }

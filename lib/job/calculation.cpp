@@ -57,7 +57,7 @@ class Calculation {
         triples_seconds_(trial.triples_seconds),
         integrals_(trial.integrals ? std::move(trial.integrals)
                                    : open_integrals(world, settings_.integrals, settings_.occupation,
-                                                    results.resources->memory - results.resources->process_bytes())),
+                                                    results.resources->spare_bytes())),
         planner_(settings_, integrals_->header(), static_cast<Size>(world.max(integrals_->resident_bytes())),
                  *results.resources) {}
 

@@ -19,7 +19,7 @@ constexpr Size least_memory = Size{32} << 20, most_memory = Size{400} << 20;
 
 /// What each rank may use for its measurements.
 Size memory_for(const Resources& resources) {
-  const Size memory = (resources.memory - resources.process_bytes()) / resources.ranks_per_node;
+  const Size memory = resources.spare_bytes_per_rank();
   if (memory >= least_memory * resources.threads) return memory;
   fail(Status::does_not_fit, "calibrate needs {} of memory a node, but the ceiling is {} (from {}); allow that much",
        format_bytes(resources.process_bytes() + least_memory * resources.threads * resources.ranks_per_node),

@@ -48,6 +48,9 @@ struct Resources {
 
   /// What a node's processes take before any tensor: libraries, MPI and BLAS buffers.
   [[nodiscard]] Size process_bytes() const;
+  /// What that leaves of the ceiling; it may be negative.
+  [[nodiscard]] Size spare_bytes() const { return memory - process_bytes(); }
+  [[nodiscard]] Size spare_bytes_per_rank() const { return spare_bytes() / ranks_per_node; }
   /// The same nodes, but so many of them, and on no torus.
   [[nodiscard]] Resources on_nodes(int count) const;
 };

@@ -16,6 +16,8 @@ namespace {
 
 namespace fs = std::filesystem;
 
+const char* precision_name(Precision precision) { return precision == Precision::fp32 ? "fp32" : "fp64"; }
+
 void add_energies(Json& properties, const std::string& method, const CorrelationEnergy& energy, double reference) {
   properties[method + "_same_spin_correlation_energy"] = energy.same_spin;
   properties[method + "_opposite_spin_correlation_energy"] = energy.opposite_spin;
@@ -72,10 +74,9 @@ void add_progress(Json& extras, const Results& results) {
                  {"triples_error", triples.standard_error}});
   if (results.natural_orbital_correction) extras["natural_orbital_correction"] = *results.natural_orbital_correction;
   extras["iterations"] = list_of(results.history, [](const Iteration& iteration) {
-    return Json{
-        {"energy", iteration.energy},      {"energy_change", iteration.energy_change},
-        {"residual", iteration.step_norm}, {"precision", iteration.precision == Precision::fp32 ? "fp32" : "fp64"},
-        {"seconds", iteration.seconds},    {"flops", iteration.flops}};
+    return Json{{"energy", iteration.energy},      {"energy_change", iteration.energy_change},
+                {"residual", iteration.step_norm}, {"precision", precision_name(iteration.precision)},
+                {"seconds", iteration.seconds},    {"flops", iteration.flops}};
   });
 }
 
@@ -133,14 +134,10 @@ void add_checkpoints(Json& extras, const CheckpointCosts& costs) {
 }
 
 Json rates_of(const Sustained& run) {
-  return {{"precision", run.precision == Precision::fp32 ? "fp32" : "fp64"},
-          {"seconds", run.seconds},
-          {"predicted_seconds", run.predicted_seconds},
-          {"flops", run.flops},
-          {"useful_flops", run.useful_flops},
-          {"useful_gflops", run.useful_rate() * 1e-9},
-          {"gemm_gflops", run.gemm_rate * 1e-9},
-          {"share_of_gemm", run.useful_rate() / run.gemm_rate}};
+  return {{"precision", precision_name(run.precision)}, {"seconds", run.seconds},
+          {"predicted_seconds", run.predicted_seconds}, {"flops", run.flops},
+          {"useful_flops", run.useful_flops},           {"useful_gflops", run.useful_rate() * 1e-9},
+          {"gemm_gflops", run.gemm_rate * 1e-9},        {"share_of_gemm", run.useful_rate() / run.gemm_rate}};
 }
 
 void add_bench(Json& extras, const BenchFigures& figures) {
