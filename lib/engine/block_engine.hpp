@@ -10,8 +10,8 @@
 
 namespace torcc {
 
-/// The engine that spreads blocks over all ranks, pulls operands with one-sided MPI and multiplies with local BLAS.
-/// Destroying it is collective.
+/// The engine that spreads blocks over all ranks, and runs each stage's plan on the machine's back end. Making and
+/// destroying it are collective.
 class BlockEngine final : public Engine {
  public:
   /// `should_stop` is polled during interruptible programs. It must be cheap and must not communicate.

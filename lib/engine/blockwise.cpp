@@ -1,8 +1,11 @@
 #include "engine/blockwise.hpp"
 
 #include <algorithm>
+#include <deque>
 
-#include "engine/delivery.hpp"
+#include "plan/axis.hpp"
+#include "store/update.hpp"
+#include "tensor/coverage.hpp"
 
 namespace torcc {
 namespace {

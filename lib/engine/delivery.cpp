@@ -1,6 +1,7 @@
 #include "engine/delivery.hpp"
 
 #include "engine/multiply.hpp"
+#include "tensor/coverage.hpp"
 
 namespace torcc {
 

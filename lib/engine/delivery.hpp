@@ -6,7 +6,6 @@
 #include "engine/panel.hpp"
 #include "plan/routes.hpp"
 #include "store/update.hpp"
-#include "tensor/coverage.hpp"
 
 namespace torcc {
 

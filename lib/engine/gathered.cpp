@@ -1,7 +1,5 @@
 #include "engine/gathered.hpp"
 
-#include <algorithm>
-
 #include "comm/team.hpp"
 #include "engine/access.hpp"
 #include "plan/gathering.hpp"

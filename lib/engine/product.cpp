@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "engine/delivery.hpp"
 #include "engine/exchange.hpp"
 #include "engine/lockstep_runner.hpp"
 #include "plan/last_assembly.hpp"

@@ -1,12 +1,12 @@
 #pragma once
 
-#include "engine/delivery.hpp"
 #include "engine/kept_operands.hpp"
 #include "engine/teams.hpp"
+#include "plan/routes.hpp"
 
 namespace torcc {
 
-/// Runs a product line: pack, multiply, unpack. Each step's blocks are pulled while the step before is multiplied.
+/// Collective. Runs a product line round by round, with pulled panels or in lock-step, and delivers its result.
 void run_product(const Context& context, const Line& line, const ProductPlan& plan, const Routes& routes,
                  KeptOperands& kept, Teams& teams);
 

@@ -7,6 +7,7 @@
 #include "kernel/reduction.hpp"
 #include "kernel/work_stealing.hpp"
 #include "plan/thread_plan.hpp"
+#include "tensor/coverage.hpp"
 
 namespace torcc {
 namespace {

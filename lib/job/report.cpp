@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <boost/algorithm/string/case_conv.hpp>
-#include <numeric>
 
 #include "core/units.hpp"
 #include "job/signals.hpp"

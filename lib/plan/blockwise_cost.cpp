@@ -1,7 +1,6 @@
 #include "plan/blockwise_cost.hpp"
 
 #include <algorithm>
-#include <numeric>
 
 #include "plan/cost.hpp"
 

@@ -1,7 +1,6 @@
 #include "plan/lockstep.hpp"
 
 #include <algorithm>
-#include <cmath>
 #include <numeric>
 #include <set>
 

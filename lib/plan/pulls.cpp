@@ -1,6 +1,5 @@
 #include "plan/pulls.hpp"
 
-#include <algorithm>
 #include <utility>
 
 namespace torcc {

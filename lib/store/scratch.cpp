@@ -1,6 +1,5 @@
 #include "store/scratch.hpp"
 
-#include <algorithm>
 #include <filesystem>
 #include <numeric>
 
