@@ -22,19 +22,7 @@ TEST_P(OnRandomShapes, MatchesTheDenseTwinAndThePlanWithAnyMemory) {
   const Size spare = roomy.planned_bytes - roomy.floor_bytes;
   for (const Size bytes :
        {roomy.floor_bytes, roomy.floor_bytes + spare / 3, roomy.floor_bytes + spare * 3 / 4, Size{1} << 30}) {
-    const StageEstimate planned = estimate(problem.stage, machine_with(bytes));
-    EXPECT_LE(planned.planned_bytes, bytes);
-    BlockEngine engine(world(), machine_with(bytes));
-    problem.load(engine);
-    const auto check = [&](Precision precision, const Work& work) {
-      const double before = engine.flops();
-      engine.run(problem.eq, precision);
-      EXPECT_LT(problem.error(engine), precision == Precision::fp32 ? 1e-5 : 1e-13) << bytes;
-      EXPECT_EQ(engine.flops() - before, work.flops) << bytes;
-    };
-    check(problem.stage.mixed ? Precision::fp32 : Precision::fp64, planned.programs[0].first_run);
-    check(Precision::fp64, planned.programs[0].fp64);
-    if (problem.stage.mixed) check(Precision::fp32, planned.programs[0].fp32);
+    problem.expect_the_twin_and_the_plan(machine_with(bytes));
   }
 }
 
@@ -92,31 +80,11 @@ TEST_P(OnRandomShapes, ReadsAnyBoxAndFindsTheLargestElement) {
 
 // Large enough for several panels, steps and rounds at the floor, and for the vector loops.
 TEST(BlockEngine, PanelSizesAndCallLimitsDoNotChangeTheResult) {
-  const Hamiltonian hamiltonian({Space({{9}}, 3), Space({{37}}, 10), Space({{50}}, 20), false});
-  const Amplitudes amplitudes(hamiltonian.spaces, "t", "T");
-  const Amplitudes residual(hamiltonian.spaces, "R1", "R2");
-  const Program eq("test");
-  record_residual(hamiltonian, exchange_integrals(hamiltonian, eq), amplitudes, residual, eq);
-  const Stage stage{"test",
-                    {hamiltonian.factors, hamiltonian.fock, amplitudes.singles, amplitudes.doubles, residual.singles,
-                     residual.doubles},
-                    {eq}};
-  Dense dense;
-  std::mt19937 random(1);
-  for (const Tensor& tensor : stage.held) dense.randomize(tensor, random);
-
-  const auto solve = [&](Size bytes) {
-    BlockEngine engine(world(), machine_with(bytes));
-    engine.enter(stage);
-    for (const Tensor& tensor : stage.held) dense.copy_to(engine, tensor);
-    engine.run(eq, Precision::fp64);
-    const double difference = dense.difference_from(engine, residual.doubles);
-    engine.read(residual.doubles, whole(residual.doubles), dense.values(residual.doubles));
-    return difference;
-  };
+  Problem problem({Space({{9}}, 3), Space({{37}}, 10), Space({{50}}, 20), false});
+  const auto solve = [&](Size bytes) { return problem.solve(machine_with(bytes)); };
   EXPECT_GT(solve(1 << 30), 1);
   EXPECT_EQ(solve(1 << 30), 0) << "the same layout gives the same bits";
-  EXPECT_LT(solve(estimate(stage, machine_with(0)).floor_bytes), 1e-13);
+  EXPECT_LT(solve(estimate(problem.stage, machine_with(0)).floor_bytes), 1e-13);
   const Size limit = std::exchange(call_limit(), world().nodes() > 1 ? 4000 : 50);
   EXPECT_LT(solve(1 << 30), 1e-13);
   call_limit() = limit;

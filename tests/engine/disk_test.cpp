@@ -27,19 +27,7 @@ Machine with_disk(Size bytes = 0, bool stores_panels = true) {
 }
 
 /// Blocks large enough to be read as whole pages, and enough of them for several batches.
-struct LargeProblem : ResidualStage {
-  Dense dense;
-
-  LargeProblem() : ResidualStage({Space({{12}}, 6), Space({{60}}, 25), Space({{70}}, 40), false}) {
-    std::mt19937 random(1);
-    for (const Tensor& tensor : stage.held) dense.randomize(tensor, random);
-  }
-
-  void load(Engine& engine) {
-    engine.enter(stage);
-    for (const Tensor& tensor : stage.held) dense.copy_to(engine, tensor);
-  }
-};
+Problem large_problem() { return Problem({Space({{12}}, 6), Space({{60}}, 25), Space({{70}}, 40), false}); }
 
 /// Makes the last rank's files seem full beyond a size.
 class FullDisk {
@@ -72,21 +60,8 @@ TEST_P(OnDisk, MatchesTheDenseTwinAndThePlan) {
   problem.dense.run(problem.eq);
   const Size floor = estimate(problem.stage, with_disk()).floor_bytes;
   const Size half = (floor + estimate(problem.stage, with_disk(plenty)).planned_bytes) / 2;
-  for (const Machine& machine : {with_disk(floor), with_disk(half, false)}) {
-    const StageEstimate planned = estimate(problem.stage, machine);
-    EXPECT_LE(planned.planned_bytes, machine.bytes_per_rank);
-    BlockEngine engine(world(), machine);
-    problem.load(engine);
-    const auto check = [&](Precision precision, const Work& work) {
-      const double before = engine.flops();
-      engine.run(problem.eq, precision);
-      EXPECT_LT(problem.error(engine), precision == Precision::fp32 ? 1e-5 : 1e-13);
-      EXPECT_EQ(engine.flops() - before, work.flops);
-    };
-    check(problem.stage.mixed ? Precision::fp32 : Precision::fp64, planned.programs[0].first_run);
-    check(Precision::fp64, planned.programs[0].fp64);
-    if (problem.stage.mixed) check(Precision::fp32, planned.programs[0].fp32);
-  }
+  problem.expect_the_twin_and_the_plan(with_disk(floor));
+  problem.expect_the_twin_and_the_plan(with_disk(half, false));
 }
 
 TEST_P(OnDisk, LongSumsOutsideTheStageAndDotsMatchTheDenseTwin) {
@@ -119,14 +94,9 @@ TEST_P(OnDisk, LongSumsOutsideTheStageAndDotsMatchTheDenseTwin) {
 }
 
 TEST(Disk, LargeBlocksGiveTheResultOfMemoryWithThePlannedTraffic) {
-  LargeProblem problem;
+  Problem problem = large_problem();
   const Tensor& R = problem.residual.doubles;
-  {
-    BlockEngine engine(world(), {world().size(), world().most_ranks_on_a_node(), plenty});
-    problem.load(engine);
-    engine.run(problem.eq, Precision::fp64);
-    engine.read(R, whole(R), problem.dense.values(R));
-  }
+  problem.solve({world().size(), world().most_ranks_on_a_node(), plenty});
   Distributions distributions(world().size());
   const StagePlan plan(problem.stage, with_disk(), distributions);
   for (const Tensor& tensor : problem.stage.held) EXPECT_TRUE(plan.on_disk(tensor)) << tensor.name();
@@ -147,7 +117,7 @@ TEST(Disk, LargeBlocksGiveTheResultOfMemoryWithThePlannedTraffic) {
 }
 
 TEST(Disk, MoreMemoryIsUsedAndSavesTraffic) {
-  const LargeProblem problem;
+  const Problem problem = large_problem();
   Distributions distributions(world().size());
   const Size floor = StagePlan(problem.stage, with_disk(), distributions).floor_bytes();
   double last = INFINITY;
@@ -178,7 +148,7 @@ TEST(Disk, TensorsKeepTheirValuesWhenStagesMoveThem) {
 }
 
 TEST(Disk, AFullDiskOnOneRankIsAnErrorOfAll) {
-  LargeProblem problem;
+  Problem problem = large_problem();
   {
     BlockEngine engine(world(), with_disk());
     const FullDisk full(4096);

@@ -27,23 +27,6 @@ class AsTasks : public testing::TestWithParam<int> {
   void SetUp() override {
     if (world().size() > 1) GTEST_SKIP() << "this back end has one rank";
   }
-
-  /// Runs in each precision of the stage, and compares with the dense twin and the plan.
-  static void check(Problem& problem, const Machine& machine) {
-    const StageEstimate planned = estimate(problem.stage, machine);
-    EXPECT_LE(planned.planned_bytes, machine.bytes_per_rank);
-    BlockEngine engine(world(), machine);
-    problem.load(engine);
-    const auto run = [&](Precision precision, const Work& work) {
-      const double before = engine.flops();
-      engine.run(problem.eq, precision);
-      EXPECT_LT(problem.error(engine), precision == Precision::fp32 ? 1e-5 : 1e-13)
-          << machine.threads << " threads, " << machine.bytes_per_rank << " bytes";
-      EXPECT_EQ(engine.flops() - before, work.flops);
-    };
-    run(problem.stage.mixed ? Precision::fp32 : Precision::fp64, planned.programs[0].first_run);
-    run(Precision::fp64, planned.programs[0].fp64);
-  }
 };
 INSTANTIATE_TEST_SUITE_P(Seeds, AsTasks, testing::Range(0, 6));
 
@@ -56,7 +39,7 @@ TEST_P(AsTasks, MatchTheDenseTwinOnOneToFourThreads) {
     EXPECT_EQ(choices.as_tasks > 10, threads > 1);
     EXPECT_TRUE(choices.is_repeatable());
     EXPECT_EQ(choices.held_back, 0);
-    check(problem, machine);
+    problem.expect_the_twin_and_the_plan(machine);
   }
 }
 
@@ -66,7 +49,7 @@ TEST_P(AsTasks, MatchTheDenseTwinUnderEachTechnique) {
   for (const Technique technique : all_techniques) {
     const Machine machine = threads_with(3, 1 << 30, technique);
     EXPECT_THAT(choices_of(problem.stage, machine).reductions, testing::ElementsAre(testing::Key(technique)));
-    check(problem, machine);
+    problem.expect_the_twin_and_the_plan(machine);
   }
 }
 
@@ -77,7 +60,7 @@ TEST_P(AsTasks, NeedNoMoreMemoryThanOneThreadAndSayWhatTheLimitForced) {
   EXPECT_EQ(roomy.floor_bytes, estimate(problem.stage, threads_with(1, 1 << 30)).floor_bytes);
   const Size spare = roomy.planned_bytes - roomy.floor_bytes;
   for (const Size extra : {Size{0}, spare / 3, spare * 3 / 4, spare * 9 / 10}) {
-    check(problem, threads_with(4, roomy.floor_bytes + extra));
+    problem.expect_the_twin_and_the_plan(threads_with(4, roomy.floor_bytes + extra));
   }
   EXPECT_THAT(choices_of(problem.stage, threads_with(4, roomy.floor_bytes + spare / 3)).sentences(),
               testing::Contains(testing::HasSubstr("The memory limit forced")));
@@ -116,8 +99,7 @@ TEST_P(AsTasks, StopWhenToldAndLeaveTheirOperandsWhole) {
   int polls = 0;
   BlockEngine engine(world(), threads_with(3, 1 << 30), [&] { return ++polls > 3 * GetParam() + 1; });
   problem.load(engine);
-  EXPECT_THAT([&] { engine.run(problem.eq, Precision::fp64); },
-              testing::Throws<Error>(testing::Property(&Error::status, Status::stopped)));
+  expect_to_be_stopped(engine, problem.eq);
   EXPECT_LT(problem.dense.difference_from(engine, problem.amplitudes.doubles), 1e-15);
 }
 

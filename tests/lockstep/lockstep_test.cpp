@@ -68,8 +68,8 @@ TEST_P(InLockstep, MatchesTheDenseTwinAndThePlan) {
 }
 
 /// Large enough for several tasks, steps and rounds.
-struct Larger : ResidualStage {
-  Larger() : ResidualStage({Space({{9}}, 3), Space({{37}}, 10), Space({{50}}, 20), false}) {
+struct Larger : Problem {
+  Larger() : Problem({Space({{9}}, 3), Space({{37}}, 10), Space({{50}}, 20), false}) {
     // A triangle with a single row, whose depth is worth cutting.
     const auto [i, j, k, l, a, b, c, d, p, q, Q] = Letters(hamiltonian.spaces);
     const Tensor &t = amplitudes.singles, x("x", t.shape());
@@ -79,25 +79,12 @@ struct Larger : ResidualStage {
 };
 
 TEST_P(InLockstep, AgreesWithPulledPanelsAndRepeatsItsBits) {
-  const Larger problem;
-  Dense dense;
-  std::mt19937 random(1);
-  for (const Tensor& tensor : problem.stage.held) dense.randomize(tensor, random);
-  const Tensor& result = problem.residual.doubles;
-  const auto solve = [&](const Machine& machine) {
-    BlockEngine engine(world(), machine);
-    engine.enter(problem.stage);
-    for (const Tensor& tensor : problem.stage.held) dense.copy_to(engine, tensor);
-    engine.run(problem.eq, Precision::fp64);
-    const double difference = dense.difference_from(engine, result);
-    engine.read(result, whole(result), dense.values(result));
-    engine.synchronize();
-    return difference;
-  };
-  EXPECT_GT(solve({}), 1);
-  EXPECT_LT(solve(this_machine(GetParam(), estimate(problem.stage, this_machine(GetParam(), 0)).floor_bytes)), 1e-12);
-  EXPECT_LT(solve(this_machine(GetParam(), 1 << 30)), 1e-12);
-  EXPECT_EQ(solve(this_machine(GetParam(), 1 << 30)), 0);
+  Larger problem;
+  EXPECT_GT(problem.solve({}), 1);
+  EXPECT_LT(problem.solve(this_machine(GetParam(), estimate(problem.stage, this_machine(GetParam(), 0)).floor_bytes)),
+            1e-12);
+  EXPECT_LT(problem.solve(this_machine(GetParam(), 1 << 30)), 1e-12);
+  EXPECT_EQ(problem.solve(this_machine(GetParam(), 1 << 30)), 0);
 }
 
 TEST(Lockstep, RedistributesShortParcelsByAllToAll) {
