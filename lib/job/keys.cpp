@@ -32,7 +32,7 @@ void set_reduction(const Entry& entry, Request& request) {
 }
 
 void set_torus(const Entry& entry, Request& request) {
-  if (!says(entry, "auto")) request.settings.torus = Torus::parse(entry.value);
+  request.settings.torus = says(entry, "auto") ? std::nullopt : std::optional(Torus::parse(entry.value));
 }
 
 void set_ranks(const Entry& entry, Request& request) {

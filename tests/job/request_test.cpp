@@ -185,6 +185,12 @@ TEST(CommandLine, EachCommandHasItsOwnFlags) {
   EXPECT_THROW(request({"rnu", "job.ini"}), Error);
 }
 
+TEST(CommandLine, TheLastOfARepeatedFlagWins) {
+  EXPECT_TRUE(parse("", {"--torus", "auto", "--torus", "2x2"}).settings.torus.has_value());
+  EXPECT_FALSE(parse("", {"--torus", "2x2", "--torus", "auto"}).settings.torus.has_value());
+  EXPECT_EQ(parse("", {"--tiles", "large", "--tiles", "auto"}).settings.tile_size, std::nullopt);
+}
+
 TEST(CommandLine, PlanTakesAListOfRankCounts) {
   const auto request = [](const std::string& ranks) {
     return parse_request({"plan", "job.ini", "--ranks", ranks}, [](const auto&) { return "integrals = h.h5"; });
