@@ -9,18 +9,12 @@ TaskRunner::TaskRunner(const Context& context, const ProductPlan& plan, KeptOper
       plan_(plan),
       form_(plan.form()),
       kept_(kept),
-      unclaimed_(context.workspace),
-      left_(context.processor.panel_memory(claim(plan.workspace().left).data()), context.precision),
-      right_(context.processor.panel_memory(claim(plan.workspace().right).data()), context.precision),
-      result_(context.processor.panel_memory(claim(plan.workspace().result).data()), context.precision),
-      fetcher_(context.fetcher(claim(plan.workspace().fetched))) {
-  if (plan.definition()) assembler_.emplace(context, plan, claim(plan.workspace().for_definition()));
-}
-
-std::span<std::byte> TaskRunner::claim(Size elements) {
-  const std::span<std::byte> part = unclaimed_.first(elements * real_bytes);
-  unclaimed_ = unclaimed_.subspan(part.size());
-  return part;
+      layout_(plan.workspace().layout()),
+      left_(context.processor.panel_memory(context.buffer(layout_.left).data()), context.precision),
+      right_(context.processor.panel_memory(context.buffer(layout_.right).data()), context.precision),
+      result_(context.processor.panel_memory(context.buffer(layout_.result).data()), context.precision),
+      fetcher_(context.fetcher(context.buffer(layout_.fetched))) {
+  if (plan.definition()) assembler_.emplace(context, plan, context.buffer(layout_.definition));
 }
 
 bool TaskRunner::run(std::span<const PanelTask> tasks, const Taker& deliver, const Taker& expect) {
@@ -48,16 +42,15 @@ bool TaskRunner::run(std::span<const PanelTask> tasks, const Taker& deliver, con
 
 /// Starts pulling a step's blocks, but for a panel that the step before has already packed.
 std::vector<MoveList> TaskRunner::request(const Step& step) {
-  const Step before = std::exchange(requested_, step);
-  const bool same_depth =
-      before.task != nullptr && before.task->sector == step.task->sector && before.brick.depth == step.brick.depth;
+  const Task now{step.task->sector, step.brick};
+  const Task before = std::exchange(requested_, now);
   const Sector& sector = form_.sectors[step.task->sector];
   std::vector<MoveList> packing;
   fetcher_.clear();
-  if (!same_depth || before.brick.rows != step.brick.rows) {
+  if (!now.shares_panel(Role::left, before)) {
     plan_packing(panel_of(Role::left, form_, sector, step.brick, left_), form_.left.terms, false, fetcher_, packing);
   }
-  if (!assembler_ && (!same_depth || before.brick.columns != step.brick.columns)) {
+  if (!assembler_ && !now.shares_panel(Role::right, before)) {
     plan_packing(panel_of(Role::right, form_, sector, step.brick, right_), form_.right.terms, form_.triangular,
                  fetcher_, packing);
   }
