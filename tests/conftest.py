@@ -5,6 +5,8 @@ import os
 
 # Before NumPy loads: on such small molecules, threads only wait for one another.
 os.environ["OMP_NUM_THREADS"] = "1"
+# Debian's default. Elsewhere Open MPI can spend a second of each start, and of each wall time, looking for a fabric.
+os.environ.setdefault("OMPI_MCA_btl", "^uct,openib,ofi")
 
 import pytest
 

@@ -2,11 +2,13 @@
 
 import contextlib
 import json
+import os
 import re
 import resource
 import shutil
 from collections.abc import Iterator
 from pathlib import Path
+from unittest import mock
 
 import pytest
 from test_plan import MIB, with_peak, write_model
@@ -104,7 +106,9 @@ def quota(limit: int) -> Iterator[None]:
     before = resource.getrlimit(resource.RLIMIT_FSIZE)
     resource.setrlimit(resource.RLIMIT_FSIZE, (limit, before[1]))
     try:
-        yield
+        # Open MPI's file of shared memory must fit too.
+        with mock.patch.dict(os.environ, OMPI_MCA_btl_sm_segment_size=str(4 * MIB)):
+            yield
     finally:
         resource.setrlimit(resource.RLIMIT_FSIZE, before)
 
