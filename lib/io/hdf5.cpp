@@ -156,6 +156,14 @@ Extents chunk_shape(hid_t dataset) {
   return {chunk.begin(), chunk.end()};
 }
 
+/// Older MPICH takes whatever comes before a colon for the kind of file system.
+std::string name_for_mpi(const std::string& path) {
+#if defined(MPICH_NUMVERSION) && MPICH_NUMVERSION < 50000000
+  if (path.find(':') != std::string::npos) return "ufs:" + path;
+#endif
+  return path;
+}
+
 }  // namespace
 
 Handle::~Handle() {
@@ -321,13 +329,14 @@ File::File(const std::filesystem::path& path, Access access, const World* world)
   H5Pset_file_locking(list, false, true);
   if (access != Access::read) H5Pset_sieve_buf_size(list, 0);  // A write that waited in it would fail unseen.
   if (world != nullptr) H5Pset_fapl_mpio(list, world->communicator(), MPI_INFO_NULL);
+  const std::string name = world != nullptr ? name_for_mpi(file_) : file_;
   if (access == Access::create) {
     H5Pset_libver_bounds(list, H5F_LIBVER_V18, H5F_LIBVER_V18);  // This format checksums its metadata.
-    id_ = Handle(writing(H5Fcreate(path.c_str(), H5F_ACC_TRUNC, H5P_DEFAULT, list), file_));
+    id_ = Handle(writing(H5Fcreate(name.c_str(), H5F_ACC_TRUNC, H5P_DEFAULT, list), file_));
   } else if (access == Access::update) {
-    id_ = Handle(writing(H5Fopen(path.c_str(), H5F_ACC_RDWR, list), file_));
+    id_ = Handle(writing(H5Fopen(name.c_str(), H5F_ACC_RDWR, list), file_));
   } else {
-    id_ = Handle(reading(H5Fopen(path.c_str(), H5F_ACC_RDONLY, list), file_));
+    id_ = Handle(reading(H5Fopen(name.c_str(), H5F_ACC_RDONLY, list), file_));
   }
 }
 

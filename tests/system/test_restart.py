@@ -139,6 +139,13 @@ def test_a_link_leads_to_the_checkpoint(case, tmp_path):
     assert "converged" in torcc("inspect", tmp_path / "scratch/real.h5").expect_status(0).output
 
 
+def test_a_path_with_a_colon_gets_its_checkpoints(case, tmp_path):
+    (tmp_path / "at 12:30").mkdir()
+    job = write_job(tmp_path, case(WATER).path, checkpoint="at 12:30/job.chk.h5")
+    launch(job, "--max-iterations", 3, ranks=2).expect_status(3)
+    assert launch(job).expect_energies(case(WATER).energies()).extras["resumed_iterations"] == 3
+
+
 def test_a_live_job_is_refused_and_a_dead_one_is_not(case, tmp_path):
     job = write_job(tmp_path, case(WATER).path, **ENDLESS)
     with start(job) as first:
