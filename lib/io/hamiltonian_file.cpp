@@ -4,8 +4,8 @@
 
 #include <algorithm>
 #include <array>
-#include <boost/algorithm/string/predicate.hpp>
 
+#include "core/text.hpp"
 #include "io/arrays.hpp"
 #include "io/durable.hpp"
 
@@ -18,7 +18,7 @@ constexpr std::array<const char*, 2> spin_names{"alpha", "beta"};
 Reference read_reference(const hdf5::File& file) {
   const std::string text = file.text_attribute("reference");
   for (const Reference reference : {Reference::rhf, Reference::uhf, Reference::rohf}) {
-    if (boost::iequals(text, name_of(reference))) return reference;
+    if (lower_case(text) == name_of(reference)) return reference;
   }
   fail(Status::bad_input, "{}: attribute 'reference' is '{}'; it must be rhf, uhf or rohf", file.where(), text);
 }

@@ -3,12 +3,11 @@
 #include <algorithm>
 
 #include "core/number.hpp"
+#include "core/text.hpp"
 #include "io/integrals.hpp"
 
 namespace torcc {
 namespace {
-
-constexpr std::string_view separators = ", \t";
 
 Range parse_run(std::string_view word) {
   const auto dash = word.find('-');
@@ -26,15 +25,13 @@ Range parse_run(std::string_view word) {
 std::vector<Size> parse_list(std::string_view text) {
   std::vector<Size> orbitals;
   std::vector<bool> listed(most_orbitals + 1);
-  for (auto begin = text.find_first_not_of(separators); begin != std::string_view::npos;) {
-    const auto end = text.find_first_of(separators, begin);
-    const Range run = parse_run(text.substr(begin, end - begin));
+  for (const std::string_view word : split_words(text, ", \t")) {
+    const Range run = parse_run(word);
     for (Size orbital = run.begin; orbital < run.end; ++orbital) {
       if (listed[orbital]) fail(Status::bad_input, "occupation: orbital {} is in one list twice; remove one", orbital);
       listed[orbital] = true;
       orbitals.push_back(orbital);
     }
-    begin = text.find_first_not_of(separators, end);
   }
   return orbitals;
 }

@@ -1,12 +1,12 @@
 #include "io/torus_map.hpp"
 
 #include <algorithm>
-#include <cctype>
 #include <cmath>
 #include <map>
 
 #include "core/error.hpp"
 #include "core/number.hpp"
+#include "core/text.hpp"
 #include "io/line_reader.hpp"
 
 namespace torcc {
@@ -19,22 +19,8 @@ struct Entry {
 /// By host name in lower case.
 using Entries = std::map<std::string, std::vector<Entry>>;
 
-std::string lower_case(std::string_view name) {
-  std::string lower(name);
-  for (char& letter : lower) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
-  return lower;
-}
-
 std::vector<std::string_view> fields_of(std::string_view line) {
-  constexpr std::string_view separators = " \t\r,;:|()[]\"'";
-  line = line.substr(0, line.find('#'));
-  std::vector<std::string_view> fields;
-  for (auto begin = line.find_first_not_of(separators); begin != std::string_view::npos;) {
-    const auto end = line.find_first_of(separators, begin);
-    fields.push_back(line.substr(begin, end - begin));
-    begin = line.find_first_not_of(separators, end);
-  }
-  return fields;
+  return split_words(line.substr(0, line.find('#')), " \t\r,;:|()[]\"'");
 }
 
 bool is_number(std::string_view field) { return parse_real(field).has_value(); }

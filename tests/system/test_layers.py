@@ -28,6 +28,7 @@ def test_includes_point_downwards():
         (r"<mpi\.h>|\bMPI_[A-Z][a-z_]+\(", "comm"),
         (r"<hdf5\.h>|\bH5[A-Z]+[a-z_]+\d?\(", "io"),
         (r"cblas|<hwy/|\b[sd](gemm|gemv|syrk)_\(", "kernel"),
+        (r"<boost/", "job"),
         (r"<cuda|<cublas|__global__", "device"),
     ],
 )
