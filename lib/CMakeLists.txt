@@ -7,7 +7,5 @@ function(torcc_layer name)
 endfunction()
 
 foreach(layer core kernel device topology comm tensor plan store engine io methods orbitals job)
-  if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${layer}/CMakeLists.txt)
-    add_subdirectory(${layer})
-  endif()
+  add_subdirectory(${layer})
 endforeach()

@@ -155,10 +155,6 @@ std::vector<Checksum> write(const World& world, const std::filesystem::path& pat
   std::string name = temporary_path(path);
   world.broadcast(name);
   const std::filesystem::path temporary = name;
-  const auto discard = [&] {
-    std::error_code ignored;
-    if (world.is_root()) std::filesystem::remove(temporary, ignored);
-  };
   try {
     world.agree([&] {
       if (world.is_root()) lay_out(temporary, contents);
@@ -176,7 +172,8 @@ std::vector<Checksum> write(const World& world, const std::filesystem::path& pat
     });
     return sums;
   } catch (const Error&) {
-    discard();
+    std::error_code ignored;
+    if (world.is_root()) std::filesystem::remove(temporary, ignored);
     throw;
   }
 }

@@ -340,8 +340,6 @@ File::File(const std::filesystem::path& path, Access access, const World* world)
   }
 }
 
-void File::flush() const { writing(H5Fflush(id_, H5F_SCOPE_GLOBAL), file_); }
-
 void File::close() { writing(H5Fclose(id_.release()), file_); }
 
 bool has_signature(const std::filesystem::path& path) {

@@ -11,7 +11,7 @@
 
 /// The part of HDF5 that torcc uses. A failure is an Error that names the file and the object: bad input when
 /// reading, Status::failed when writing. It is thrown only on the rank that met it. In a file that a World opened,
-/// whatever creates, sets, flushes or closes is collective; reads and writes of datasets never are.
+/// whatever creates, sets or closes is collective; reads and writes of datasets never are.
 namespace torcc::hdf5 {
 
 using Extents = std::vector<Size>;
@@ -135,7 +135,6 @@ class File : public Group {
   /// Collective, through MPI-IO.
   File(const World& world, const std::filesystem::path& path, Access access);
 
-  void flush() const;
   /// Unlike the destructor, it reports a failure. Destroy the file's groups and datasets first.
   void close();
 

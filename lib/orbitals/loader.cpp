@@ -146,7 +146,6 @@ Loader::Loader(const World& world, Engine& engine, const Integrals& integrals, c
 Loader::~Loader() = default;
 
 Fingerprint Loader::fingerprint() const { return state_->fingerprint; }
-const Orbitals& Loader::semicanonical_orbitals() const { return state_->semicanonical; }
 Spaces Loader::spaces(const Orbitals& orbitals) const { return state_->setting.spaces(orbitals); }
 
 Orbitals Loader::make_orbitals() {

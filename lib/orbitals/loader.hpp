@@ -38,10 +38,8 @@ class Loader {
   /// Of all that defines the amplitudes: the file's values, the frozen core, the labels in use and the natural
   /// orbitals' threshold. It is the same on any layout.
   [[nodiscard]] Fingerprint fingerprint() const;
-  /// With every virtual orbital, and the same bits on all ranks.
-  [[nodiscard]] const Orbitals& semicanonical_orbitals() const;
   /// Collective. The orbitals of a fresh start: the semicanonical ones or, if the settings ask for them, frozen natural
-  /// ones, which cost an MP2 calculation.
+  /// ones, which cost an MP2 calculation. All ranks get the same bits.
   Orbitals make_orbitals();
 
   /// Those of the Hamiltonian that `load` would return.

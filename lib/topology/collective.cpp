@@ -1,7 +1,5 @@
 #include "topology/collective.hpp"
 
-#include <array>
-
 namespace torcc {
 
 std::string_view name_of(Collective collective) {

@@ -43,7 +43,7 @@ struct Job {
   BlockEngine engine{world(), Machine{world().size(), world().most_ranks_on_a_node()}};
   Loader loader;
   Job(const Integrals& integrals, const OrbitalSettings& settings) : loader(world(), engine, integrals, settings) {}
-  std::vector<std::string> log() const { return loader.describe(loader.semicanonical_orbitals()); }
+  std::vector<std::string> log() { return loader.describe(loader.make_orbitals()); }
 };
 
 /// A whole Hamiltonian over the correlated orbitals.
@@ -189,8 +189,8 @@ TEST(Loader, AFaultInOneRanksShareReachesAll) {
 
 TEST(Symmetry, FindsTheIrrepsOfTheAuxiliaryFunctions) {
   const RandomIntegrals integrals({20, 18, {5}, 4}, 1);
-  const Job job(integrals, {});
-  EXPECT_EQ(job.loader.spaces(job.loader.semicanonical_orbitals()).auxiliary.segments(),
+  Job job(integrals, {});
+  EXPECT_EQ(job.loader.spaces(job.loader.make_orbitals()).auxiliary.segments(),
             (std::vector<Segment>{{5, 0, 0}, {5, 0, 1}, {4, 0, 2}, {4, 0, 3}}));
 }
 
@@ -280,8 +280,8 @@ TEST(Outline, ForeseesTheLoadersSpaces) {
   const OrbitalSettings settings{.frozen_core = 1};
   const Outline foreseen = outline(integrals.contents, settings, world().size());
   EXPECT_EQ(integrals.rows_read, 0);
-  const Job job(integrals, settings);
-  const Spaces spaces = job.loader.spaces(job.loader.semicanonical_orbitals());
+  Job job(integrals, settings);
+  const Spaces spaces = job.loader.spaces(job.loader.make_orbitals());
   EXPECT_EQ(foreseen.spaces.all.segments(), spaces.all.segments());
   EXPECT_GE(foreseen.spaces.auxiliary.size(), spaces.auxiliary.size());
 }
