@@ -5,7 +5,9 @@
 #include <algorithm>
 #include <array>
 
+#include "core/precision.hpp"
 #include "core/text.hpp"
+#include "core/within.hpp"
 #include "io/arrays.hpp"
 #include "io/durable.hpp"
 
@@ -98,7 +100,7 @@ class HamiltonianFile final : public Integrals {
   }
 
   [[nodiscard]] Size resident_bytes() const override {
-    return std::ssize(factors_) * (factors_[0].cache_bytes() + header_.orbitals * header_.orbitals * 8);
+    return std::ssize(factors_) * (factors_[0].cache_bytes() + header_.orbitals * header_.orbitals * real_bytes);
   }
 
  private:
@@ -181,7 +183,7 @@ void for_factor_batches(const Integrals& integrals, int spin, Range rows,
   const Size pairs = triangle(integrals.header().orbitals);
   std::vector<double> values;
   in_pieces(rows.size(), ceil_div(batch_elements, pairs), [&](Range piece) {
-    const Range batch{rows.begin + piece.begin, rows.begin + piece.end};
+    const Range batch = within(rows, piece);
     values.resize(batch.size() * pairs);
     integrals.read_factors(spin, batch, values);
     use(batch, values);

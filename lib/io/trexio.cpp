@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "core/precision.hpp"
 #include "io/arrays.hpp"
 #include "io/four_index.hpp"
 #include "io/integrals.hpp"
@@ -124,7 +125,7 @@ void read_four_index(const hdf5::Group& group, const Orbitals& orbitals, Size me
 void read_cholesky(const hdf5::Group& group, const Orbitals& orbitals, Size memory, ForeignHamiltonian& hamiltonian) {
   const Size count = read_count(group, "mo_2e_int_eri_cholesky_num", 1, most_auxiliary);
   const Size pairs = triangle(orbitals.per_set());
-  const Size bytes = count * orbitals.sets * pairs * Size{sizeof(double)};
+  const Size bytes = count * orbitals.sets * pairs * real_bytes;
   require_memory(hamiltonian.file, 2 * bytes, memory);  // They are copied to the ranks.
   CholeskyVectors vectors{count, orbitals.sets * pairs, Buffer(bytes)};
   std::vector<bool> seen(count);

@@ -139,7 +139,7 @@ Matrix probed_remainder(const double* matrix, const CholeskyVectors& vectors) {
 
 std::optional<CholeskyVectors> pivoted_cholesky(const double* matrix, Size size, double tolerance, Size most_vectors) {
   most_vectors = std::clamp<Size>(most_vectors, 0, size);
-  CholeskyVectors vectors{0, size, Buffer(most_vectors * size * Size{sizeof(double)})};
+  CholeskyVectors vectors{0, size, Buffer(most_vectors * size * real_bytes)};
   std::vector<double> diagonal(size);
   for (Size p = 0; p < size; ++p) diagonal[p] = matrix[packed(p, p)];
   while (true) {

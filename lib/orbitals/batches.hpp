@@ -4,6 +4,7 @@
 #include <span>
 
 #include "core/buffer.hpp"
+#include "core/precision.hpp"
 #include "core/within.hpp"
 
 namespace torcc {
@@ -18,9 +19,7 @@ inline Size rows_per_batch(Size orbitals) {
 class Batch {
  public:
   Batch(Size orbitals, Size row_length) : buffer_(bytes(orbitals, row_length)) {}
-  static Size bytes(Size orbitals, Size row_length) {
-    return rows_per_batch(orbitals) * row_length * static_cast<Size>(sizeof(double));
-  }
+  static Size bytes(Size orbitals, Size row_length) { return rows_per_batch(orbitals) * row_length * real_bytes; }
 
   [[nodiscard]] std::span<double> first(Size elements) const {
     return {buffer_.as<double>(), static_cast<std::size_t>(elements)};

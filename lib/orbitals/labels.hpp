@@ -3,6 +3,7 @@
 #include <array>
 
 #include "io/integrals.hpp"
+#include "kernel/cholesky.hpp"
 
 namespace torcc {
 
@@ -32,7 +33,7 @@ class Pairs {
   /// The columns of the file's factors that belong to an irrep.
   [[nodiscard]] const std::vector<Size>& columns(int irrep) const { return columns_[irrep]; }
   /// A pair's place among those of its irrep.
-  [[nodiscard]] Size place(Size p, Size q) const { return places_[p >= q ? triangle(p) + q : triangle(q) + p]; }
+  [[nodiscard]] Size place(Size p, Size q) const { return places_[packed(p, q)]; }
 
  private:
   std::array<std::vector<Size>, irrep_count> columns_;

@@ -34,8 +34,7 @@ struct Setting {
   [[nodiscard]] Stage complete(Stage stage) const {
     if (adapted) stage.held.push_back(adapted->tensor);
     constexpr Size matrices_per_spin = 5;
-    stage.own_bytes += matrices_per_spin * std::ssize(header.spins) * header.orbitals * header.orbitals *
-                       static_cast<Size>(sizeof(double));
+    stage.own_bytes += matrices_per_spin * std::ssize(header.spins) * header.orbitals * header.orbitals * real_bytes;
     return stage;
   }
 

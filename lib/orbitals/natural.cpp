@@ -62,8 +62,8 @@ Stage NaturalOrbitals::stage(int ranks) const {
   Size order = 0;
   for (const Segment& segment : segments) order = std::max(order, segment.size);
   constexpr Size matrices_in_passing = 6;
-  stage.own_bytes += eigensolver_bytes(order, std::ssize(segments), ranks) +
-                     matrices_in_passing * order * order * static_cast<Size>(sizeof(double));
+  stage.own_bytes +=
+      eigensolver_bytes(order, std::ssize(segments), ranks) + matrices_in_passing * order * order * real_bytes;
   return stage;
 }
 
