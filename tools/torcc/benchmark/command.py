@@ -25,8 +25,8 @@ import h5py
 
 from torcc import __version__
 from torcc.benchmark import comparison
-from torcc.benchmark.checks import check_json_output, check_scratch, locate_programs
 from torcc.benchmark.jobs import Job
+from torcc.benchmark.options import add_program_options, check_json_output, check_scratch, locate_programs
 from torcc.benchmark.peers import PEERS, psi4_obstacle, time_psi4, time_pyscf
 from torcc.benchmark.timing import Case, ProgramFailedError, Timing
 from torcc.errors import InputError, exit_on_error
@@ -59,8 +59,7 @@ def _parser() -> argparse.ArgumentParser:
     add("--cores", type=positive(int), default=len(os.sched_getaffinity(0)), help="default: all allowed")
     add("--memory", type=positive(float), metavar="GB", help="for each peer (default: three quarters of the machine's)")
     add("--scratch", type=Path, default=Path("/dev/shm"), help="default: /dev/shm")
-    add("--torcc", default="torcc", metavar="PROGRAM", help="default: torcc, on the PATH")
-    add("--mpiexec", default=shutil.which("mpiexec.mpich") or "mpiexec", metavar="PROGRAM", help="default: %(default)s")
+    add_program_options(add)
     add("--pyscf-python", default=sys.executable, metavar="PROGRAM", help="a Python whose PySCF has a faster BLAS")
     add("--psi4", metavar="PROGRAM", help="default: psi4, if on the PATH")
     add("--psi4-blas", type=Path, metavar="LIBRARY", help="preloaded into Psi4, whose MKL is slow on AMD processors")

@@ -10,7 +10,6 @@ import json
 import math
 import random
 import re
-import shutil
 import statistics
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
@@ -19,7 +18,7 @@ from pathlib import Path
 from typing import Any
 
 from torcc import __version__
-from torcc.benchmark.checks import check_json_output, check_scratch, locate_programs
+from torcc.benchmark.options import add_program_options, check_json_output, check_scratch, locate_programs
 from torcc.benchmark.timing import run_logged
 from torcc.errors import exit_on_error
 from torcc.files import staged
@@ -171,8 +170,7 @@ def _parser() -> argparse.ArgumentParser:
     add("--flops", type=positive(float), default=5e10, help="of the largest iteration, roughly (default: 5e10)")
     add("--typical", action="store_true", help="check the built-in rates, without calibrating")
     add("--scratch", type=Path, default=Path(), help="a folder on disk (default: this one)")
-    add("--torcc", default="torcc", metavar="PROGRAM", help="default: torcc, on the PATH")
-    add("--mpiexec", default=shutil.which("mpiexec.mpich") or "mpiexec", metavar="PROGRAM", help="default: %(default)s")
+    add_program_options(add)
     add("-o", "--output", type=Path, metavar="FILE.json", help="for every run's figures")
     return parser
 

@@ -1,11 +1,17 @@
-"""Checks of the options that the timing commands share."""
+"""The options that the timing commands share, and their checks."""
 
 import argparse
 import shutil
+from collections.abc import Callable
 from pathlib import Path
 
 from torcc.errors import InputError
 from torcc.files import check_output
+
+
+def add_program_options(add: Callable[..., object]) -> None:
+    add("--torcc", default="torcc", metavar="PROGRAM", help="default: torcc, on the PATH")
+    add("--mpiexec", default=shutil.which("mpiexec.mpich") or "mpiexec", metavar="PROGRAM", help="default: %(default)s")
 
 
 def check_json_output(path: Path) -> None:
