@@ -24,7 +24,8 @@ def build_molecule(
     geometry: Geometry, basis: Names, ecp: Names, *, unit: str = "angstrom", cartesian: bool = False
 ) -> Any:
     """Without symmetry; `symmetrised` adds it."""
-    sets = {_label(atom): _basis_name(atom.element, basis) for atom in geometry.atoms}
+    elements = {_label(atom): atom.element for atom in geometry.atoms}
+    sets = {label: _basis_name(element, basis) for label, element in elements.items()}
     real = dict.fromkeys(atom.element for atom in geometry.atoms if not atom.ghost)
     potentials = {element: name for element in real if (name := _ecp_name(element, sets[element], ecp))}
     if "default" in ecp and not any(find_ecp(ecp["default"], element) for element in real):
