@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from calibration import write_rates
 from molecules import WATER
 from program import EXECUTABLE, MPIEXEC, launch, start, torcc, write_job
 from torcc.benchmark import model
@@ -36,11 +37,6 @@ def preloading(source: str, folder: Path) -> dict[str, str]:
     library = folder / "fault.so"
     subprocess.run([compiler, "-shared", "-fPIC", "-xc", "-", "-o", library], input=source, text=True, check=True)
     return {"LD_PRELOAD": str(library)}
-
-
-def write_rates(path: Path, **rates: float) -> Path:
-    path.write_text(json.dumps({"format": "torcc-calibration", "version": 1, "rates": rates}))
-    return path
 
 
 def test_a_calibration_is_written_and_jobs_take_it(case, tmp_path):

@@ -1,7 +1,6 @@
 """Tensors on disk, from outside."""
 
 import contextlib
-import json
 import os
 import re
 import resource
@@ -13,6 +12,7 @@ from unittest import mock
 import pytest
 from test_plan import MIB, with_peak, write_model
 
+from calibration import write_rates
 from molecules import AMINO_ROHF, NITROGEN
 from program import launch, start, write_job
 
@@ -45,10 +45,7 @@ def too_large_for(scratch: Path, folder: Path) -> Path:
 
 def fast_disk(folder: Path) -> Path:
     """A calibration by which the ladder integrals are worth storing on disk."""
-    path = folder / "site.json"
-    rates = {"disk_read_bytes_per_second": 5e10}
-    path.write_text(json.dumps({"format": "torcc-calibration", "version": 1, "rates": rates}))
-    return path
+    return write_rates(folder / "site.json", disk_read_bytes_per_second=5e10)
 
 
 def disk_bytes_read(outcome, program: str) -> float:

@@ -4,7 +4,8 @@ import socket
 from pathlib import Path
 
 import pytest
-from support.program import Outcome, torcc
+
+from program import Outcome, torcc
 
 SMALL = ("--occupied", 4, "--virtual", 19, "--auxiliary", 30)
 
@@ -74,7 +75,11 @@ def test_a_map_places_the_nodes(tmp_path: Path) -> None:
         (("--occupied", 4), 2, "--auxiliary"),
         (("--collectives",), 2, "several ranks"),
         (("--occupied", 9000, "--virtual", 9000, "--auxiliary", 1), 2, "limit is 10000"),
-        (("--occupied", 40, "--virtual", 300, "--auxiliary", 900, "--memory", "300MiB", "--storage", "memory"), 4, ""),
+        (
+            ("--occupied", 40, "--virtual", 300, "--auxiliary", 900, "--memory", "300MiB", "--storage", "memory"),
+            4,
+            "300 MiB",
+        ),
     ],
 )
 def test_bench_refuses(tmp_path: Path, flags: tuple, status: int, words: str) -> None:
