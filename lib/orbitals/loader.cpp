@@ -34,8 +34,7 @@ struct Setting {
   [[nodiscard]] Stage complete(Stage stage) const {
     if (adapted) stage.held.push_back(adapted->tensor);
     constexpr Size matrices_per_spin = 5;
-    stage.own_bytes += matrices_per_spin * std::ssize(header.spins) * header.orbitals * header.orbitals *
-                       static_cast<Size>(sizeof(double));
+    stage.own_bytes += matrices_per_spin * std::ssize(header.spins) * header.orbitals * header.orbitals * real_bytes;
     return stage;
   }
 
@@ -146,7 +145,6 @@ Loader::Loader(const World& world, Engine& engine, const Integrals& integrals, c
 Loader::~Loader() = default;
 
 Fingerprint Loader::fingerprint() const { return state_->fingerprint; }
-const Orbitals& Loader::semicanonical_orbitals() const { return state_->semicanonical; }
 Spaces Loader::spaces(const Orbitals& orbitals) const { return state_->setting.spaces(orbitals); }
 
 Orbitals Loader::make_orbitals() {

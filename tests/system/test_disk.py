@@ -1,16 +1,18 @@
 """Tensors on disk, from outside."""
 
 import contextlib
-import json
+import os
 import re
 import resource
 import shutil
 from collections.abc import Iterator
 from pathlib import Path
+from unittest import mock
 
 import pytest
 from test_plan import MIB, with_peak, write_model
 
+from calibration import write_rates
 from molecules import AMINO_ROHF, NITROGEN
 from program import launch, start, write_job
 
@@ -43,10 +45,7 @@ def too_large_for(scratch: Path, folder: Path) -> Path:
 
 def fast_disk(folder: Path) -> Path:
     """A calibration by which the ladder integrals are worth storing on disk."""
-    path = folder / "site.json"
-    rates = {"disk_read_bytes_per_second": 5e10}
-    path.write_text(json.dumps({"format": "torcc-calibration", "version": 1, "rates": rates}))
-    return path
+    return write_rates(folder / "site.json", disk_read_bytes_per_second=5e10)
 
 
 def disk_bytes_read(outcome, program: str) -> float:
@@ -104,7 +103,9 @@ def quota(limit: int) -> Iterator[None]:
     before = resource.getrlimit(resource.RLIMIT_FSIZE)
     resource.setrlimit(resource.RLIMIT_FSIZE, (limit, before[1]))
     try:
-        yield
+        # Open MPI's file of shared memory must fit too.
+        with mock.patch.dict(os.environ, OMPI_MCA_btl_sm_segment_size=str(4 * MIB)):
+            yield
     finally:
         resource.setrlimit(resource.RLIMIT_FSIZE, before)
 
