@@ -56,6 +56,14 @@ int World::most_ranks_on_a_node() const { return nodes_of(*this).most_ranks; }
 int World::place_on_node(int rank) const { return nodes_of(*this).place[rank]; }
 MPI_Comm World::node_communicator() const { return nodes_of(*this).mine; }
 
+std::vector<int> World::node_of_each_rank() const {
+  int first_here = 0;
+  while (place_on_node(first_here) < 0) ++first_here;
+  std::vector<int> nodes = gather(std::vector{first_here});
+  for (int rank = 0, count = 0; rank < size_; ++rank) nodes[rank] = nodes[rank] == rank ? count++ : nodes[nodes[rank]];
+  return nodes;
+}
+
 void World::barrier() const {
   Requests requests;
   MPI_Ibarrier(all_, requests.add());

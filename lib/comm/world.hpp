@@ -31,12 +31,15 @@ class World {
   [[nodiscard]] MPI_Comm communicator() const { return all_; }
   [[nodiscard]] MPI_Comm node_communicator() const;
 
+  /// Nodes are numbered in the order of their first ranks.
+  [[nodiscard]] std::vector<int> node_of_each_rank() const;
   void barrier() const;
   /// Every rank gets the same bits.
   void sum(std::span<double> values) const;
   void max(std::span<double> values) const;
   [[nodiscard]] double sum(double value) const;
   [[nodiscard]] double max(double value) const;
+  [[nodiscard]] double min(double value) const { return -max(-value); }
   [[nodiscard]] bool any(bool value) const { return max(value ? 1.0 : 0.0) > 0; }
 
   void broadcast_bytes(std::span<std::byte> bytes, int root = 0) const;

@@ -49,7 +49,7 @@ struct BlockEngine::State {
 BlockEngine::BlockEngine(const World& world, const Machine& machine, std::function<bool()> should_stop)
     : state_(new State{world, machine, std::move(should_stop)}) {
   // All ranks must make the same plan, so each has only what the poorest has.
-  const auto agree_on_least = [&](Size& bytes) { bytes = -static_cast<Size>(world.max(-static_cast<double>(bytes))); };
+  const auto agree_on_least = [&](Size& bytes) { bytes = static_cast<Size>(world.min(static_cast<double>(bytes))); };
   Machine& agreed = state_->machine;
   agree_on_least(agreed.bytes_per_rank);
   agree_on_least(agreed.device_bytes);

@@ -9,12 +9,6 @@
 namespace torcc {
 namespace {
 
-std::vector<Tensor> tensors_of(const Line& line) {
-  std::vector<Tensor> tensors = line.read();
-  if (const auto written = line.written()) tensors.push_back(written->tensor);
-  return tensors;
-}
-
 bool has(const std::vector<Tensor>& tensors, const Tensor& tensor) { return std::ranges::count(tensors, tensor) > 0; }
 
 class DeviceProcessor final : public Processor {
@@ -68,13 +62,13 @@ class DeviceProcessor final : public Processor {
   void begin(const Program& program, std::size_t number) override {
     // Intermediates share their memory with others, so each is forgotten as soon as it is dead.
     const auto is_dead = [&](const Tensor& tensor) {
-      const auto uses_it = [&](const Line& line) { return has(tensors_of(line), tensor); };
+      const auto uses_it = [&](const Line& line) { return has(line.tensors(), tensor); };
       return !has(held_, tensor) &&
              (number == 0 || std::ranges::none_of(std::span(program.lines()).subspan(number), uses_it));
     };
     forget_if(is_dead);
     const Line& line = program.lines()[number];
-    for (const Tensor& tensor : tensors_of(line)) declare(tensor);
+    for (const Tensor& tensor : line.tensors()) declare(tensor);
     written_ = line.written() ? std::optional(line.written()->tensor) : std::nullopt;
     if (written_) session().known.at(*written_).has_changed = true;
   }

@@ -9,14 +9,7 @@ namespace {
 
 /// For a network of unknown shape: the nodes, with no links between them.
 Placement nodes_alone(const World& world) {
-  int first_here = 0;
-  while (world.place_on_node(first_here) < 0) ++first_here;
-  std::vector<int> node_of_rank = world.gather(std::vector{first_here});
-  int nodes = 0;
-  for (int rank = 0; rank < world.size(); ++rank) {
-    node_of_rank[rank] = node_of_rank[rank] == rank ? nodes++ : node_of_rank[node_of_rank[rank]];
-  }
-  return {Torus(), node_of_rank, std::vector<int>(nodes)};
+  return {Torus(), world.node_of_each_rank(), std::vector<int>(world.nodes())};
 }
 
 void copy_own_blocks(const Store& store, const Tensor& tensor, int rank, double* part) {

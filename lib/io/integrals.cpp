@@ -35,7 +35,7 @@ FileKind kind_of_hdf5(const hdf5::File& file) {
   }
   const std::string format = file.text_attribute("format");
   if (format == hamiltonian_format) return FileKind::hamiltonian;
-  if (format == "torcc-checkpoint") return FileKind::checkpoint;
+  if (format == checkpoint_format) return FileKind::checkpoint;
   fail(Status::bad_input, "{}: attribute 'format' is '{}'; a Hamiltonian file has '{}'", file.where(), format,
        hamiltonian_format);
 }

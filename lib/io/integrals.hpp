@@ -59,6 +59,8 @@ class Integrals {
 };
 
 enum class FileKind { hamiltonian, fcidump, trexio, checkpoint };
+/// The `format` attribute that marks a checkpoint.
+inline constexpr const char* checkpoint_format = "torcc-checkpoint";
 
 /// Not collective. Goes by the content, not the name. A file of no known kind, or no file, is bad input.
 FileKind kind_of_file(const std::filesystem::path& path);

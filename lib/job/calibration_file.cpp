@@ -5,6 +5,7 @@
 #include <fstream>
 #include <nlohmann/json.hpp>
 
+#include "core/process.hpp"
 #include "job/keys.hpp"
 #include "job/paths.hpp"
 #include "kernel/blas_info.hpp"

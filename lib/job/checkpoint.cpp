@@ -2,9 +2,9 @@
 
 #include <fstream>
 
+#include "core/process.hpp"
 #include "core/stopwatch.hpp"
 #include "io/durable.hpp"
-#include "job/resources.hpp"
 
 namespace torcc {
 namespace {

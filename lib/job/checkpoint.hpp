@@ -1,12 +1,12 @@
 #pragma once
 
+#include "io/integrals.hpp"
 #include "job/owner.hpp"
 #include "job/progress.hpp"
 #include "job/stored_amplitudes.hpp"
 
 namespace torcc {
 
-inline constexpr const char* checkpoint_format = "torcc-checkpoint";
 inline constexpr const char* triples_format = "torcc-triples-progress";
 
 /// A checkpoint file, verified but for its vectors. Damage is bad input.

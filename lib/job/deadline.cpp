@@ -6,8 +6,8 @@
 #include <ctime>
 
 #include "core/number.hpp"
+#include "core/process.hpp"
 #include "core/units.hpp"
-#include "job/signals.hpp"
 
 namespace torcc {
 namespace {

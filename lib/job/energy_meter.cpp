@@ -4,7 +4,7 @@
 #include <cstdlib>
 #include <fstream>
 
-#include "job/resources.hpp"
+#include "core/process.hpp"
 
 namespace torcc {
 namespace {

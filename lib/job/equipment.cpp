@@ -21,7 +21,7 @@ constexpr Size supposed_device_bytes = 80'000'000'000;
 /// The rest is left for checkpoints and for other users.
 constexpr double share_of_scratch = 0.8;
 
-Size least(const World& world, Size value) { return -static_cast<Size>(world.max(-static_cast<double>(value))); }
+Size least(const World& world, Size value) { return static_cast<Size>(world.min(static_cast<double>(value))); }
 
 void check_backend(const Settings& settings, int ranks) {
   if (settings.backend != Backend::threads || ranks == 1) return;

@@ -9,9 +9,8 @@
 #include <sstream>
 
 #include "core/error.hpp"
+#include "core/process.hpp"
 #include "core/stopwatch.hpp"
-#include "job/resources.hpp"
-#include "job/signals.hpp"
 
 namespace torcc {
 namespace {

@@ -6,8 +6,8 @@
 #include <fstream>
 
 #include "core/error.hpp"
+#include "core/process.hpp"
 #include "job/request.hpp"
-#include "job/resources.hpp"
 
 namespace torcc {
 namespace {

@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <boost/algorithm/string/case_conv.hpp>
 
+#include "core/process.hpp"
 #include "core/units.hpp"
-#include "job/signals.hpp"
 #include "kernel/blas_info.hpp"
 #include "topology/placement.hpp"
 

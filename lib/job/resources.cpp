@@ -13,6 +13,7 @@
 #include <sstream>
 
 #include "core/number.hpp"
+#include "core/process.hpp"
 #include "kernel/blas_info.hpp"
 
 namespace torcc {
@@ -194,7 +195,7 @@ Resources claim_resources(const World& world, std::optional<Size> memory) {
 
   // Every rank gets the same budget, so the node that has least for each of its ranks decides.
   const auto least_per_node = [&](double host_bytes) {
-    return -world.max(-host_bytes * resources.ranks_per_node / std::ssize(neighbours));
+    return world.min(host_bytes * resources.ranks_per_node / std::ssize(neighbours));
   };
   Ceiling ceiling = host_ceiling(!memory);
   ceiling.bytes = least_per_node(ceiling.bytes);
@@ -223,12 +224,6 @@ Resources suppose_resources(int ranks, std::optional<int> ranks_per_node, std::o
   omp_set_num_threads(1);  // This machine may have fewer cores than that one.
   resources.gemm_rate = measure_gemm_rate() * resources.threads;
   return resources;
-}
-
-std::string host_name() {
-  std::array<char, 256> name{};
-  gethostname(name.data(), name.size() - 1);
-  return name.data();
 }
 
 std::optional<ForeignLauncher> foreign_launcher(const World& world) {

@@ -61,8 +61,6 @@ Resources claim_resources(const World& world, std::optional<Size> memory);
 Resources suppose_resources(int ranks, std::optional<int> ranks_per_node, std::optional<int> threads,
                             std::optional<Size> memory);
 
-std::string host_name();
-
 /// A launcher of another MPI starts each process as a job of its own.
 struct ForeignLauncher {
   std::string message;

@@ -3,6 +3,7 @@
 #include <atomic>
 #include <csignal>
 
+#include "core/process.hpp"
 #include "core/stopwatch.hpp"
 #include "core/units.hpp"
 #include "job/checkpoint.hpp"
@@ -42,7 +43,7 @@ struct Restart::State {
   std::optional<Deadline> deadline;  ///< Last, because its thread uses the others.
 
   [[nodiscard]] double now() const { return world.max(process_seconds()); }
-  [[nodiscard]] double seconds_left() const { return -world.max(-deadline->seconds_left()); }
+  [[nodiscard]] double seconds_left() const { return world.min(deadline->seconds_left()); }
   [[nodiscard]] bool should_stop() const { return caught_signal() != 0 || deadline->seconds_left() <= reserve; }
 
   [[nodiscard]] Error out_of_time(double seconds) const;
@@ -202,8 +203,9 @@ void Restart::State::iterate(LiveAmplitudes live, Ccsd& ccsd, bool guessed,
     if (count > 0) next_seconds = world.max(watch.seconds());
     after_iteration(ccsd.history());
     if (count == 0 && guessed) judge_guess(live, ccsd);
-    if (progress.mp2_step_norm == 0) progress.mp2_step_norm = ccsd.history().front().step_norm;
     progress.history = ccsd.history();
+    if (progress.mp2_step_norm == 0 && !progress.history.empty())
+      progress.mp2_step_norm = progress.history.front().step_norm;
     progress.ccsd.reset();
     progress.triples.clear();
     live.diis = ccsd.diis().entries();

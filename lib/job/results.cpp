@@ -5,9 +5,9 @@
 #include <fstream>
 #include <set>
 
+#include "core/process.hpp"
 #include "job/paths.hpp"
 #include "job/results_json.hpp"
-#include "job/signals.hpp"
 #include "kernel/blas_info.hpp"
 #include "topology/placement.hpp"
 

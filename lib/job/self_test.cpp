@@ -8,6 +8,7 @@
 #include <set>
 
 #include "comm/window.hpp"
+#include "core/process.hpp"
 #include "job/resources.hpp"
 #include "kernel/blas_info.hpp"
 #include "kernel/gemm.hpp"

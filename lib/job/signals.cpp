@@ -1,24 +1,12 @@
 #include "job/signals.hpp"
 
-#include <fmt/core.h>
-#include <unistd.h>
-
 #include <atomic>
 #include <csignal>
-#include <ctime>
-#include <fstream>
-#include <sstream>
 
 namespace torcc {
 namespace {
 
 std::atomic<int> caught = 0;
-
-double seconds_since_boot() {
-  timespec now{};
-  clock_gettime(CLOCK_BOOTTIME, &now);
-  return now.tv_sec + 1e-9 * now.tv_nsec;
-}
 
 }  // namespace
 
@@ -33,23 +21,5 @@ void catch_stop_signals() {
 }
 
 int caught_signal() { return caught; }
-
-double process_seconds() {
-  static const double start = static_cast<double>(process_start(getpid()).value()) / sysconf(_SC_CLK_TCK);
-  return seconds_since_boot() - start;
-}
-
-std::optional<Size> process_start(pid_t process) {
-  std::ifstream file(fmt::format("/proc/{}/stat", process));
-  std::string line;
-  if (!std::getline(file, line)) return std::nullopt;
-  std::istringstream fields(line.substr(line.rfind(')') + 1));  // The program's name, field 2, may hold anything.
-  std::string state, skipped;
-  fields >> state;
-  for (int field = 4; field < 22; ++field) fields >> skipped;
-  Size ticks = 0;
-  if (!(fields >> ticks) || state == "Z" || state == "X") return std::nullopt;
-  return ticks;
-}
 
 }  // namespace torcc

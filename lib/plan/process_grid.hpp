@@ -33,5 +33,8 @@ class ProcessGrid {
 bool runs_in_lockstep(const Machine& machine);
 /// The elements of a panel, where memory allows. Larger ones would gain nothing.
 Size largest_panel(const Machine& machine);
+inline constexpr Size smallest_panel = Size{1} << 14;
+/// A stored panel is assembled once in about so many runs.
+inline constexpr double runs_of_a_stage = 12;
 
 }  // namespace torcc

@@ -184,8 +184,7 @@ Work ProductCost::task(const PanelTask& task, const PanelTask* before, Precision
   };
   const auto steps =
       static_cast<double>(std::min(brick.depth.size(), ceil_div(sector.depth.size(brick.depth), task.step_depth)));
-  const bool same_depth =
-      steps == 1 && before != nullptr && before->sector == task.sector && before->brick.depth == brick.depth;
+  const auto is_packed = [&](Role role) { return steps == 1 && before != nullptr && task.shares_panel(role, *before); };
   Work work = multiplying(task.sector, brick, task.step_depth, precision);
   if (product_.definition()) {
     const double reading =
@@ -194,10 +193,10 @@ Work ProductCost::task(const PanelTask& task, const PanelTask* before, Precision
     const bool overlaps =
         is_thin(sector.rows.size(brick.rows, sector.parities[0]), sector.columns.size(brick.columns), task.step_depth);
     work.seconds = overlaps ? std::max(work.seconds, reading) : work.seconds + reading;
-  } else if (!same_depth || before->brick.columns != brick.columns) {
+  } else if (!is_packed(Role::right)) {
     work += move(Role::right);
   }
-  if (!same_depth || before->brick.rows != brick.rows) work += move(Role::left);
+  if (!is_packed(Role::left)) work += move(Role::left);
   work += move(Role::result);
   work.seconds += spill_seconds(elements(Role::left) + (product_.definition() ? 0 : elements(Role::right)),
                                 elements(Role::result), steps, precision);

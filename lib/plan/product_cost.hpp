@@ -1,7 +1,5 @@
 #pragma once
 
-#include <map>
-
 #include "plan/locality.hpp"
 #include "plan/move_cost.hpp"
 #include "plan/product_plan.hpp"

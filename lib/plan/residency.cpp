@@ -15,12 +15,6 @@ constexpr std::array precisions{Precision::fp32, Precision::fp64};
 
 bool overlap(Range one, Range other) { return one.begin < other.end && other.begin < one.end; }
 
-std::vector<Tensor> named_by(const Line& line) {
-  std::vector<Tensor> tensors = line.read();
-  if (const auto written = line.written()) tensors.push_back(written->tensor);
-  return tensors;
-}
-
 }  // namespace
 
 Residency::Residency(const Stage& stage, const Machine& machine, Distributions& distributions)
@@ -40,7 +34,7 @@ Residency::Residency(const Stage& stage, const Machine& machine, Distributions& 
     Items& items = intermediates_.emplace_back();
     for (Size number = 0; number < std::ssize(program.lines()); ++number) {
       const Line& line = program.lines()[number];
-      for (const Tensor& tensor : named_by(line)) {
+      for (const Tensor& tensor : line.tensors()) {
         idle_.erase(tensor);
         if (held.contains(tensor)) continue;
         const auto known = std::ranges::find(items, tensor, &Item::tensor);

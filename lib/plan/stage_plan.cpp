@@ -11,8 +11,6 @@
 namespace torcc {
 namespace {
 
-constexpr Size smallest_panel = Size{1} << 14;
-
 template <class Programs, class Use>
 void for_each_product(Programs& programs, const Use& use) {
   for (auto& plan : programs) {
@@ -180,8 +178,7 @@ void StagePlan::plan_with_disk(const Residency& residency) {
 }
 
 double StagePlan::try_with_disk(const Residency& residency, Size panel_limit, Size bytes) {
-  // A stored panel is assembled in one run of a dozen.
-  const auto assemblies = [&](const PanelKey& key) { return stores_on_disk(*key.product) ? 1.0 / 12 : 1; };
+  const auto assemblies = [&](const PanelKey& key) { return stores_on_disk(*key.product) ? 1 / runs_of_a_stage : 1; };
   cut(panel_limit);
   const Size budget = std::max<Size>(bytes - buffer_bytes(), 0);
   const std::vector<int> sample = budget > 0 ? sample_of_ranks(machine_.ranks) : std::vector<int>();

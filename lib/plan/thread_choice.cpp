@@ -15,11 +15,8 @@
 namespace torcc {
 namespace {
 
-constexpr Size smallest_panel = Size{1} << 14;
 /// Repeatable bits are given up only for a clear gain.
 constexpr double lock_handicap = 1.1;
-/// A stored panel is assembled once in about so many runs.
-constexpr double runs_of_a_stage = 12;
 /// The BLAS copies more of a whole task's panels than of a thread's part of a step.
 constexpr Size blas_bytes_of_a_task = Size{5} << 20;
 

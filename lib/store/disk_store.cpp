@@ -8,6 +8,7 @@
 #include <system_error>
 
 #include "comm/file_service.hpp"
+#include "core/process.hpp"
 #include "core/stopwatch.hpp"
 #include "core/units.hpp"
 #include "plan/disk_layout.hpp"
@@ -32,12 +33,6 @@ bool can_open(const Handle& handle) {
   } catch (const std::system_error&) {
     return false;
   }
-}
-
-std::string host_name() {
-  std::array<char, 256> name{};
-  gethostname(name.data(), name.size() - 1);
-  return name.data();
 }
 
 }  // namespace

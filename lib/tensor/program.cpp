@@ -75,6 +75,12 @@ std::vector<Tensor> Line::read() const {
   return tensors;
 }
 
+std::vector<Tensor> Line::tensors() const {
+  std::vector<Tensor> all = read();
+  if (const auto result = written()) all.push_back(result->tensor);
+  return all;
+}
+
 void Program::Target::operator=(const Quotient& quotient) const {  // NOLINT(*-unconventional-assign-operator)
   record(quotient.numerator, false);
   std::get<SumLine>(lines_->back().operation).denominator = quotient.denominator;

@@ -38,6 +38,8 @@ struct Line {
   [[nodiscard]] std::optional<Term> written() const;
   /// Stored tensors on the right-hand side, those behind defined ones included.
   [[nodiscard]] std::vector<Tensor> read() const;
+  /// Those, and the result.
+  [[nodiscard]] std::vector<Tensor> tensors() const;
 };
 
 /// Equations, recorded once and run many times: `eq(C(i,j)) += A(i,k) * B(k,j)`. Copies name the same program.
