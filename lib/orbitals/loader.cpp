@@ -120,9 +120,15 @@ struct Loader::State {
     });
   }
 
+  /// Sums in fp32 lose least if their small terms come first. Adapted factors are in that order; a file's, which come
+  /// from a Cholesky decomposition of the integrals or of a metric, are in the opposite one.
   void read_factors(int spin, int irrep, Range rows, std::span<double> values) const {
-    if (!setting.adapted) return integrals.read_factors(spin, rows, values);
-    engine.read(setting.adapted->tensor, setting.adapted->box(spin, irrep, rows), values);
+    if (setting.adapted) return engine.read(setting.adapted->tensor, setting.adapted->box(spin, irrep, rows), values);
+    const Size count = setting.header.auxiliary, length = triangle(setting.header.orbitals);
+    integrals.read_factors(spin, {count - rows.end, count - rows.begin}, values);
+    for (Size low = 0, high = rows.size() - 1; low < high; ++low, --high) {
+      std::ranges::swap_ranges(values.subspan(low * length, length), values.subspan(high * length, length));
+    }
   }
 };
 
