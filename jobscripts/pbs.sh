@@ -38,7 +38,8 @@ spare=$((limit < 600 ? limit / 10 : 60)) # to start the ranks, and to resubmit
   "$TORCC" run "$JOB" --results "$TORCC_RESULTS" --walltime "$((limit - spare - SECONDS))s"
 code=$?
 
-if ! status_is stopped; then
+# A job that was stopped while it waited for its checkpoint has written no results.
+if ! status_is stopped && ((code != 75)); then
   if ((code == 0)) && ! status_is finished; then code=1; fi
   exit "$code"
 fi

@@ -35,7 +35,8 @@ srun --mpi="${SLURM_MPI_TYPE:-pmi2}" --cpus-per-task="$OMP_NUM_THREADS" --cpu-bi
   "$torcc" run "$job" --results "$results" "$@"
 code=$?
 
-if ! status_is stopped; then
+# A job that was stopped while it waited for its checkpoint has written no results.
+if ! status_is stopped && ((code != 75)); then
   if ((code == 0)) && ! status_is finished; then code=1; fi
   exit "$code"
 fi

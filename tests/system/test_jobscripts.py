@@ -51,5 +51,10 @@ def test_only_a_stopped_job_is_resubmitted(case, tmp_path, submit):
     assert submit() == (0, False)
 
 
+def test_a_job_that_stopped_before_it_had_results_is_resubmitted(tmp_path, submit):
+    (tmp_path / "launcher").write_text("#!/bin/sh\nexit 75\n")
+    assert submit() == (0, True)
+
+
 def test_restarts_are_counted(submit):
     assert submit(STOP="yes", SLURM_RESTART_COUNT="100", TORCC_RESTARTS="100") == (75, False)
