@@ -27,7 +27,7 @@ def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="torcc-prepare",
         description=__doc__,
-        epilog="example: torcc-prepare water.xyz --basis cc-pvtz && mpiexec -n 4 torcc run water.ini",
+        epilog="example: torcc-prepare water.xyz --basis cc-pvtz && torcc run water.ini",
     )
     parser.add_argument("--version", action="version", version=f"%(prog)s {__version__}")
     parser.add_argument("-o", "--output", type=Path, metavar="H.h5", help="default: MOL.h5; the job file is H.ini")
@@ -95,7 +95,7 @@ def _prepare(options: argparse.Namespace, command: str) -> None:
     else:
         job.write_text(job_text, encoding="utf-8", errors="surrogateescape")
         log.info("Wrote %s and %s", output, job)
-    log.info("Next: mpiexec -n RANKS torcc run %s", shlex.quote(str(job)))
+    log.info("Next: torcc run %s", shlex.quote(str(job)))
 
 
 def _job_text(output: Path) -> str:

@@ -31,10 +31,11 @@ class Job:
         )
         if not case.triples:
             return timing
-        whole, results = self._run(case, "ccsd(t)")
+        _, results = self._run(case, "ccsd(t)")
         found = results["properties"]
         triples = found["ccsd_prt_pr_correlation_energy"] - found["ccsd_correlation_energy"]
-        return replace(timing, triples_seconds=whole - seconds, triples_energy=triples)
+        stages = {stage["name"]: stage["seconds"] for stage in results["extras"]["stages"]}
+        return replace(timing, triples_seconds=stages["(T)"], triples_energy=triples)
 
     def _run(self, case: Case, method: str) -> tuple[float, Any]:
         with case.folder() as folder:
