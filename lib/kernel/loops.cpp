@@ -21,13 +21,28 @@ struct VectorOf {
 template <class Real, int lanes>
 using Vector = typename VectorOf<Real, lanes>::Type;
 
+/// How far beyond each element a move prefetches. Its runs are too short for the processor to do that by itself.
+struct Lookahead {
+  Size from = 0, to = 0;
+};
+
+Lookahead lookahead_of(const Move& move) {
+  const auto [first, second, outer, inner] = move.dimensions;
+  if (inner.size * outer.size <= 2048) return {second.from_stride, second.to_stride};
+  if (inner.from_stride != 1) return {128 / width(move.from.precision), 8 * outer.to_stride};
+  const Size rows = inner.size < 1000 ? 1 + 256 / inner.size : 0;
+  return {rows * outer.from_stride, rows * outer.to_stride};
+}
+
 /// The arithmetic of a move, done in the precision of its destination.
 template <class From, class To, bool adds>
 struct Mover {
   To factor;
+  Lookahead ahead;
 
   template <int lanes>
   HWY_INLINE void load(const From* from, Vector<To, lanes>& values) const {
+    __builtin_prefetch(from + ahead.from);
     Vector<From, lanes> raw;
     std::memcpy(&raw, from, sizeof raw);
     values = __builtin_convertvector(raw, Vector<To, lanes>) * factor;
@@ -39,7 +54,8 @@ struct Mover {
     values += present;
   }
   template <int lanes>
-  HWY_INLINE static void store(const Vector<To, lanes>& moved, To* to) {
+  HWY_INLINE void store(const Vector<To, lanes>& moved, To* to) const {
+    __builtin_prefetch(to + ahead.to);
     Vector<To, lanes> values = moved;
     if (adds) add_present<lanes>(to, values);
     std::memcpy(to, &values, sizeof values);
@@ -111,7 +127,7 @@ struct Mover {
 
 template <class From, class To, bool adds>
 void move_planes(const Move& move) {
-  const Mover<From, To, adds> mover{static_cast<To>(move.factor)};
+  const Mover<From, To, adds> mover{static_cast<To>(move.factor), lookahead_of(move)};
   const auto [first, second, outer, inner] = move.dimensions;
   for (Size m = 0; m < first.size; ++m) {
     for (Size n = 0; n < second.size; ++n) {
