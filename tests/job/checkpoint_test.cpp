@@ -119,6 +119,19 @@ TEST_F(CheckpointFile, RestoresEveryElementOnOtherTiles) {
   }
 }
 
+TEST_F(CheckpointFile, HoldsEachDiisEntryLessThePresentAmplitudes) {
+  Solver solver({{2}}, {{3}}, 2);
+  solver.fill();
+  solver.save(path);
+  const checkpoint::Reader file(world(), path);
+  const PairLayout layout(solver.live.spaces);
+  StoredVector oldest(file, 1, layout);
+  const std::span<const double> offset = oldest.singles();
+  const std::vector<double> to_next = solver.read(solver.live.diis[0].link.singles);
+  const std::vector<double> to_present = solver.read(solver.live.diis[1].link.singles);
+  for (std::size_t n = 0; n < offset.size(); ++n) EXPECT_NEAR(offset[n], to_next[n] + to_present[n], 1e-6);
+}
+
 TEST(PairLayout, HoldsOnlyWhatSymmetryLeavesFree) {
   EXPECT_EQ(PairLayout({{3}}, {{5}}).length(), 3 * 5 + 6 * 25);
   const Size same_spin = 3 * 10 + 1 * 15, opposite_spin = 3 * 2 * 5 * 6;

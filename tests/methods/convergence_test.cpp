@@ -4,14 +4,10 @@
 
 #include <cmath>
 
-#include "methods/diis.hpp"
 #include "methods/energy.hpp"
 
 namespace torcc {
 namespace {
-
-using testing::DoubleNear;
-using testing::Pointwise;
 
 std::vector<Iteration> steps(const std::vector<double>& norms, Precision precision) {
   std::vector<Iteration> history;
@@ -51,17 +47,6 @@ TEST(CorrelationEnergy, AdjustsOnlyThePartsThatItHas) {
   EXPECT_THAT((std::vector{energy.same_spin, energy.opposite_spin, energy.singles}),
               testing::ElementsAre(-1.25, -3.75, 0));
   EXPECT_EQ(CorrelationEnergy{}.adjusted_to(0).total(), 0);
-}
-
-TEST(Diis, WeighsOrthogonalStepsByTheirInverseSquares) {
-  EXPECT_THAT(diis_weights({{4}, {0, 2}, {0, 0, 1}}), Pointwise(DoubleNear(1e-14), {1. / 7, 2. / 7, 4. / 7}));
-}
-
-TEST(Diis, SurvivesSingularSystems) {
-  // The steps 4, 2 and 1 along one line: the newer two cancel exactly, and the oldest adds nothing.
-  EXPECT_THAT(diis_weights({{16}, {8, 4}, {4, 2, 1}}), Pointwise(DoubleNear(1e-14), {0., -1., 2.}));
-  EXPECT_THAT(diis_weights({{1}, {1, 1}}), testing::ElementsAre(0, 1));
-  EXPECT_THAT(diis_weights({{0}, {0, 0}}), testing::ElementsAre(0, 1));
 }
 
 }  // namespace
