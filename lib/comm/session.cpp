@@ -6,6 +6,23 @@
 
 #include "comm/world.hpp"
 
+// ScaLAPACK receives from any source, and recent MPICH on UCX can then miss a message from another node for ever. This
+// takes the place of its call, through MPI's profiling interface, and finds the sender first.
+extern "C" int MPI_Recv(void* buf, int count, MPI_Datatype datatype, int source, int tag, MPI_Comm comm,
+                        MPI_Status* status) {
+  while (source == MPI_ANY_SOURCE) {
+    int found = 0;
+    MPI_Status message{};
+    PMPI_Iprobe(source, tag, comm, &found, &message);
+    if (found != 0) {
+      source = message.MPI_SOURCE;
+    } else {
+      std::this_thread::yield();
+    }
+  }
+  return PMPI_Recv(buf, count, datatype, source, tag, comm, status);
+}
+
 namespace torcc {
 
 MpiSession::MpiSession() {

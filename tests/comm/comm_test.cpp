@@ -77,5 +77,19 @@ TEST(World, AgreesOnOneRanksFailure) {
   }
 }
 
+// As in ScaLAPACK's sums. Left to itself, recent MPICH hangs here on three nodes.
+TEST(Receive, FromAnySourceGetsEverySendersMessage) {
+  MPI_Comm ranks = world().communicator();
+  for (int round = 0; round < 30; ++round) {
+    int number = world().rank(), sum = 0;
+    if (!world().is_root()) MPI_Send(&number, 1, MPI_INT, 0, round, ranks);
+    for (int sender = 1; world().is_root() && sender < world().size(); ++sender) {
+      MPI_Recv(&number, 1, MPI_INT, MPI_ANY_SOURCE, round, ranks, MPI_STATUS_IGNORE);
+      sum += number;
+    }
+    EXPECT_EQ(world().sum(sum), triangle(world().size() - 1));
+  }
+}
+
 }  // namespace
 }  // namespace torcc::test

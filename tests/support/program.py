@@ -84,7 +84,7 @@ class Process:
         ranks: int | None = None,
         threads: int = 1,
         separate_nodes: bool = False,
-        env: dict[str, str] | None = None,
+        env: dict[str, str | None] | None = None,  # None unsets a variable
         limit: float = 120,
     ):
         self._results, self._deadline = results, time.monotonic() + limit
@@ -95,7 +95,7 @@ class Process:
         self.launcher = psutil.Popen(
             [*([MPIEXEC, "-n", str(ranks)] if ranks else []), EXECUTABLE, *map(str, words)],
             cwd=folder,
-            env={**os.environ, **settings, **(env or {})},
+            env={key: value for key, value in {**os.environ, **settings, **(env or {})}.items() if value is not None},
             stdin=subprocess.DEVNULL,
             stdout=self._log,
             stderr=self._log,

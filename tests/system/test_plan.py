@@ -195,7 +195,7 @@ def test_slurm_memory_is_the_default_ceiling(case, tmp_path):
 
 def test_ranks_share_the_cores(case, tmp_path):
     job = write_job(tmp_path, case(WATER).path, method="mp2", checkpoint="off")
-    alone, shared = (launch(job, ranks=ranks, env={"OMP_NUM_THREADS": ""}).extras["threads"] for ranks in (1, 2))
+    alone, shared = (launch(job, ranks=ranks, env={"OMP_NUM_THREADS": None}).extras["threads"] for ranks in (1, 2))
     assert alone <= len(os.sched_getaffinity(0))
     assert shared == max(1, alone // 2)
 
