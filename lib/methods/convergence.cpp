@@ -43,9 +43,15 @@ std::optional<int> iterations_left(const std::vector<Iteration>& history, const 
   const Iteration& last = history.back();
   const double gain = std::log(history.end()[-1 - span].step_norm / last.step_norm) / static_cast<double>(span);
   if (!(gain > 0.01)) return std::nullopt;
-  const double distance =
-      std::max(last.step_norm / settings.amplitude_tolerance, std::abs(last.energy_change) / settings.energy_tolerance);
-  return distance > 1 ? std::max(1, static_cast<int>(std::ceil(std::log(distance) / gain))) : 1;
+  // Near the end the Lagrangian often settles more slowly than the steps shrink.
+  const double change = std::abs(last.energy_change);
+  double energy_gain = gain;
+  if (span >= 2 && change > 0) {
+    energy_gain = std::clamp(std::log(std::abs(history.end()[-3].energy_change) / change) / 2, gain / 3, gain);
+  }
+  const double needed = std::max(std::log(last.step_norm / settings.amplitude_tolerance) / gain,
+                                 std::log(change / settings.energy_tolerance) / energy_gain);
+  return static_cast<int>(std::ceil(std::max(needed, 1.0)));
 }
 
 Precision next_precision(const std::vector<Iteration>& history, const CcsdSettings& settings) {

@@ -42,6 +42,15 @@ TEST(Convergence, MixedGoesOverToFp64AtTheEndOrWhenItStalls) {
   EXPECT_EQ(next_precision({}, {.mixed = false}), Precision::fp64);
 }
 
+TEST(Convergence, MixedStaysInFp32WhileTheEnergyLagsBehindTheSteps) {
+  std::vector<Iteration> history = steps({3.2e-5, 8e-6, 2e-6}, Precision::fp32);
+  history[2].energy_change = 2e-8;
+  history[0].energy_change = 32e-8;
+  EXPECT_EQ(next_precision(history, {}), Precision::fp64);
+  history[0].energy_change = 6e-8;
+  EXPECT_EQ(next_precision(history, {}), Precision::fp32);
+}
+
 TEST(CorrelationEnergy, AdjustsOnlyThePartsThatItHas) {
   const CorrelationEnergy energy = CorrelationEnergy{-1, -3, 0}.adjusted_to(-5);
   EXPECT_THAT((std::vector{energy.same_spin, energy.opposite_spin, energy.singles}),
