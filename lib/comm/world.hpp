@@ -40,6 +40,8 @@ class World {
   [[nodiscard]] double sum(double value) const;
   [[nodiscard]] double max(double value) const;
   [[nodiscard]] double min(double value) const { return -max(-value); }
+  /// Exact up to 2^53.
+  [[nodiscard]] Size min(Size value) const { return static_cast<Size>(min(static_cast<double>(value))); }
   [[nodiscard]] bool any(bool value) const { return max(value ? 1.0 : 0.0) > 0; }
 
   void broadcast_bytes(std::span<std::byte> bytes, int root = 0) const;

@@ -49,11 +49,10 @@ struct BlockEngine::State {
 BlockEngine::BlockEngine(const World& world, const Machine& machine, std::function<bool()> should_stop)
     : state_(new State{world, machine, std::move(should_stop)}) {
   // All ranks must make the same plan, so each has only what the poorest has.
-  const auto agree_on_least = [&](Size& bytes) { bytes = static_cast<Size>(world.min(static_cast<double>(bytes))); };
   Machine& agreed = state_->machine;
-  agree_on_least(agreed.bytes_per_rank);
-  agree_on_least(agreed.device_bytes);
-  if (agreed.disk) agree_on_least(agreed.disk->bytes_per_rank);
+  agreed.bytes_per_rank = world.min(agreed.bytes_per_rank);
+  agreed.device_bytes = world.min(agreed.device_bytes);
+  if (agreed.disk) agreed.disk->bytes_per_rank = world.min(agreed.disk->bytes_per_rank);
   // The plan must expect gets wherever there are any, even if the nodes are unequal.
   agreed.ranks = world.size();
   agreed.ranks_per_node = world.most_ranks_on_a_node();

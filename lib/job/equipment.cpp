@@ -21,8 +21,6 @@ constexpr Size supposed_device_bytes = 80'000'000'000;
 /// The rest is left for checkpoints and for other users.
 constexpr double share_of_scratch = 0.8;
 
-Size least(const World& world, Size value) { return static_cast<Size>(world.min(static_cast<double>(value))); }
-
 void check_backend(const Settings& settings, int ranks) {
   if (settings.backend != Backend::threads || ranks == 1) return;
   fail(Status::bad_input,
@@ -75,7 +73,7 @@ Scratch find_scratch(const World& world, const Settings& settings, std::optional
     return scratch;
   }
   if (!sharing_ranks) sharing_ranks = ranks_sharing(world, scratch.folder);
-  scratch.bytes_per_rank = static_cast<Size>(share_of_scratch * least(world, found.free_bytes) / *sharing_ranks);
+  scratch.bytes_per_rank = static_cast<Size>(share_of_scratch * world.min(found.free_bytes) / *sharing_ranks);
   scratch.is_memory = world.any(found.is_memory);
   return scratch;
 }
@@ -83,7 +81,7 @@ Scratch find_scratch(const World& world, const Settings& settings, std::optional
 void open_device(const World& world, const Settings& settings, Resources& resources) {
   resources.device = open_gpus(world, settings.device_memory);
   resources.device_name = resources.device->name();
-  resources.device_bytes = least(world, resources.device->capacity());
+  resources.device_bytes = world.min(resources.device->capacity());
   resources.device_host_bytes = device_host_bytes;
 }
 

@@ -9,6 +9,7 @@
 #include <sstream>
 
 #include "core/error.hpp"
+#include "core/text.hpp"
 #include "job/keys.hpp"
 
 namespace torcc {
@@ -45,7 +46,7 @@ std::string_view trimmed(std::string_view text) {
 }
 
 std::string key_name(std::string_view typed) {
-  std::string name = boost::to_lower_copy(std::string(trimmed(typed)));
+  std::string name = lower_case(trimmed(typed));
   std::ranges::replace(name, '_', '-');
   return name;
 }

@@ -25,32 +25,30 @@ void put_records(const LiveAmplitudes& live, Range records, const checkpoint::Pu
   }
 }
 
-struct StoredTerm {
-  double factor;
-  StoredVector vector;
-};
-
-void get_sum(const World& world, Engine& engine, PairTransfer& transfer, std::vector<StoredTerm> terms,
-             const Amplitudes& target) {
+void get_vector(const World& world, Engine& engine, PairTransfer& transfer, StoredVector stored,
+                const Amplitudes& target) {
   world.agree([&] {
-    if (world.is_root()) {
-      std::vector<double> singles(volume(whole(target.singles)));
-      for (StoredTerm& term : terms) {
-        const std::span<const double> added = term.vector.singles();
-        for (std::size_t n = 0; n < singles.size(); ++n) singles[n] += term.factor * added[n];
-      }
-      engine.write(target.singles, whole(target.singles), singles);
-    }
+    if (world.is_root()) engine.write(target.singles, whole(target.singles), stored.singles());
     transfer.scatter(target.doubles, [&](const PairTransfer::Patch& patch) {
-      for (StoredTerm& term : terms) {
-        const PairMatrix pair = term.vector.pair(patch.i, patch.j, patch.rows, patch.columns);
-        for (Size a = patch.rows.begin; a < patch.rows.end; ++a) {
-          for (Size b = patch.columns.begin; b < patch.columns.end; ++b) patch(a, b) += term.factor * pair(a, b);
-        }
+      const PairMatrix pair = stored.pair(patch.i, patch.j, patch.rows, patch.columns);
+      for (Size a = patch.rows.begin; a < patch.rows.end; ++a) {
+        for (Size b = patch.columns.begin; b < patch.columns.end; ++b) patch(a, b) = pair(a, b);
       }
     });
   });
   engine.synchronize();
+}
+
+/// Each link holds its entry's offset from the amplitudes, and gives up the next entry's.
+void turn_offsets_into_links(const LiveAmplitudes& live) {
+  const auto [i, j, k, l, a, b, c, d, p, q, Q] = Letters(live.spaces);
+  const Program eq("DIIS");
+  for (std::size_t n = 1; n < live.diis.size(); ++n) {
+    const Amplitudes &older = live.diis[n - 1].link, &newer = live.diis[n].link;
+    eq(older.singles(i, a)) -= newer.singles(i, a);
+    eq(older.doubles(i, a, j, b)) -= newer.doubles(i, a, j, b);
+  }
+  live.engine.run(eq, Precision::fp64);
 }
 
 }  // namespace
@@ -82,19 +80,17 @@ void put_vectors(const World& world, const LiveAmplitudes& live, const checkpoin
 
 void get_vectors(const World& world, const checkpoint::Reader& file, const LiveAmplitudes& live) {
   PairTransfer transfer(world, live.engine, live.spaces);
-  const auto get = [&](const Amplitudes& target, int vector, std::optional<int> less = {}) {
-    std::vector<StoredTerm> terms{{1, {file, vector, transfer.layout()}}};
-    if (less) terms.push_back({-1, {file, *less, transfer.layout()}});
-    get_sum(world, live.engine, transfer, std::move(terms), target);
+  const auto get = [&](int vector, const Amplitudes& target) {
+    get_vector(world, live.engine, transfer, StoredVector(file, vector, transfer.layout()), target);
   };
   live.engine.synchronize();
-  get(live.amplitudes, 0);
-  const Size end = std::ssize(file.contents().vectors) / 2;
-  Size n = end - std::ssize(live.diis);
+  get(0, live.amplitudes);
+  Size stored = std::ssize(file.contents().vectors) / 2 - std::ssize(live.diis);
   for (const Diis::Entry& entry : live.diis) {
-    get(entry.link, offset_vector(n), n + 1 < end ? std::optional(offset_vector(n + 1)) : std::nullopt);
-    get(entry.step, step_vector(n++));
+    get(offset_vector(stored), entry.link);
+    get(step_vector(stored++), entry.step);
   }
+  turn_offsets_into_links(live);
 }
 
 StoredVector::StoredVector(const checkpoint::Reader& file, int vector, const PairLayout& layout)

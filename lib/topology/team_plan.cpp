@@ -30,12 +30,11 @@ struct Priced {
 
 /// All the ways to do one collective.
 struct Menu {
-  std::vector<Price> library;
+  std::vector<Price> by_mpi;  ///< Its own collective, by each pattern that it may use.
   std::vector<Priced> schedules;
 
-  [[nodiscard]] Size library_best(Size block) const {
-    return std::ranges::min_element(library, {}, [&](const Price& p) { return seconds_at(p, block); }) -
-           library.begin();
+  [[nodiscard]] Size best_by_mpi(Size block) const {
+    return std::ranges::min_element(by_mpi, {}, [&](const Price& p) { return seconds_at(p, block); }) - by_mpi.begin();
   }
 
   [[nodiscard]] const Priced& operator[](Algorithm algorithm) const {
@@ -64,7 +63,7 @@ struct TeamPlan::State {
     TORCC_ASSERT(collective != Collective::bit_reversal || std::has_single_bit<unsigned>(shape.size()));
     Menu menu;
     for (const Pattern& pattern : library_patterns(collective, shape.size())) {
-      Price& price = menu.library.emplace_back(price_of(pattern, placement, dimensions));
+      Price& price = menu.by_mpi.emplace_back(price_of(pattern, placement, dimensions));
       const bool packs = collective == Collective::reduce_scatter && shape.size() > 1;
       if (packs) price.seconds_per_length += shape.size() / placement.network().node_bandwidth;
     }
@@ -104,7 +103,7 @@ std::vector<CollectiveCost> TeamPlan::options(Collective collective, Size block)
                           block * price.hop_length};
   };
   const Menu& menu = state_->menu_for(collective);
-  std::vector<CollectiveCost> all{choice(Algorithm::library, menu.library[menu.library_best(block)])};
+  std::vector<CollectiveCost> all{choice(Algorithm::library, menu.by_mpi[menu.best_by_mpi(block)])};
   for (const Priced& schedule : menu.schedules) all.push_back(choice(schedule.algorithm, schedule.price));
   return all;
 }
@@ -119,7 +118,7 @@ std::vector<Round> TeamPlan::rounds(Collective collective, Algorithm algorithm, 
   const Menu& menu = state_->menu_for(collective);
   Pattern pattern;
   if (algorithm == Algorithm::library) {
-    pattern = library_patterns(collective, size())[menu.library_best(block)];
+    pattern = library_patterns(collective, size())[menu.best_by_mpi(block)];
   } else {
     const BlockCut cut{block, menu[algorithm].rounds.pieces};
     std::vector<double> lengths(cut.pieces);

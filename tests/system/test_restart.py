@@ -198,7 +198,7 @@ def test_a_wall_time_that_allows_no_progress_is_not_a_stop(case, tmp_path):
 
 @pytest.mark.parametrize("ranks", [None, 2])
 def test_the_wall_time_holds_in_a_set_up_that_hangs(case, tmp_path, ranks):
-    job = write_job(tmp_path, case(WATER).path, walltime="2.5s", guess="never")
+    job = write_job(tmp_path, case(WATER).path, walltime="1.5s", guess="never")
     os.mkfifo(tmp_path / "never")  # opening it waits for a writer
     outcome = launch(job, ranks=ranks, limit=20).expect_status(75, "walltime")
     assert outcome.extras["status"] == "stopped"

@@ -26,7 +26,7 @@ def median(timings: Sequence[Timing]) -> Timing:
 
 
 def speed_ups(ours: Sequence[Timing], theirs: Sequence[Timing]) -> dict[str, float]:
-    """By stage, the fastest of theirs over the slowest of ours. A (T) lost in the noise gives no figure."""
+    """By stage, the fastest of theirs over the slowest of ours. A stage with no time gives no figure."""
     ratios = {}
     for stage in ("ccsd", "triples"):
         own, other = ([getattr(timing, f"{stage}_seconds") or 0 for timing in side] for side in (ours, theirs))
