@@ -16,60 +16,38 @@ std::vector<MPI_Win>& open_windows() {
   return windows;
 }
 
-void open(MPI_Win window) {
-  MPI_Win_lock_all(MPI_MODE_NOCHECK, window);
-  open_windows().push_back(window);
-}
-
-void close(MPI_Win& window) {
-  if (window == MPI_WIN_NULL) return;
-  std::erase(open_windows(), window);
-  MPI_Win_unlock_all(window);
-  MPI_Win_free(&window);
-}
-
-std::byte* aligned(void* address) {
-  const auto excess = reinterpret_cast<std::uintptr_t>(address) % alignment;
-  return static_cast<std::byte*>(address) + (alignment - excess) % alignment;
+void order_accesses() {
+  std::atomic_thread_fence(std::memory_order_seq_cst);
+  for (MPI_Win window : open_windows()) MPI_Win_sync(window);
 }
 
 }  // namespace
 
-Window::Window(const World& world, Size bytes)
-    : world_(world), bytes_(round_up(std::max<Size>(bytes, 1), alignment)), on_node_(world.ranks_on_node()) {
+Window::Window(const World& world, Size bytes) : world_(world) {
+  bytes = round_up(std::max<Size>(bytes, 1), alignment);
   if (world.ranks_on_node() == 1) {
-    unshared_ = Buffer(bytes_);
-    on_node_[0] = unshared_.data();
+    unshared_ = Buffer(bytes);
   } else {
-    void* base = nullptr;
-    MPI_Win_allocate_shared(bytes_ + alignment, 1, MPI_INFO_NULL, world.node_communicator(), &base, &shared_);
-    for (int place = 0; place < world.ranks_on_node(); ++place) {
-      MPI_Aint size = 0;
-      int unit = 0;
-      MPI_Win_shared_query(shared_, place, &size, &unit, &base);
-      on_node_[place] = aligned(base);
-    }
-    open(shared_);
+    shared_.emplace(world, bytes);
   }
-  if (world.nodes() > 1) {
-    MPI_Win_create(address(world.rank()), bytes_, 1, MPI_INFO_NULL, world.communicator(), &remote_);
-    open(remote_);
-  }
+  if (world.nodes() == 1) return;
+  MPI_Win_create(address(world.rank()), bytes, 1, MPI_INFO_NULL, world.communicator(), &remote_);
+  MPI_Win_lock_all(MPI_MODE_NOCHECK, remote_);
+  open_windows().push_back(remote_);
 }
 
 Window::~Window() {
   world_.barrier();
-  close(remote_);
-  close(shared_);
-}
-
-void Window::zero() const {
-  if (shared_ != MPI_WIN_NULL) std::memset(address(world_.rank()), 0, bytes_);  // A Buffer starts out zeroed.
+  if (remote_ == MPI_WIN_NULL) return;
+  std::erase(open_windows(), remote_);
+  MPI_Win_unlock_all(remote_);
+  MPI_Win_free(&remote_);
 }
 
 std::byte* Window::address(int rank) const {
   const int place = world_.place_on_node(rank);
-  return place < 0 ? nullptr : on_node_[place];
+  if (place < 0) return nullptr;
+  return shared_ ? shared_->part(place) : unshared_.data();
 }
 
 void Window::get(int rank, Size offset, std::span<std::byte> into, Requests& requests) const {
@@ -105,9 +83,9 @@ Size Window::fetch_and_add(int rank, Size offset, Size increment) const {
 
 bool Window::synchronize(const World& world, bool flag) {
   if (world.size() == 1) return flag;
-  for (MPI_Win window : open_windows()) MPI_Win_sync(window);
+  order_accesses();
   flag = world.any(flag);
-  for (MPI_Win window : open_windows()) MPI_Win_sync(window);
+  order_accesses();
   return flag;
 }
 

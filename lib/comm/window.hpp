@@ -2,14 +2,17 @@
 
 #include <mpi.h>
 
+#include <optional>
+
+#include "comm/node_memory.hpp"
 #include "comm/requests.hpp"
 #include "comm/world.hpp"
 #include "core/buffer.hpp"
 
 namespace torcc {
 
-/// Memory on every rank that all ranks can reach: by loads and stores within a node, by gets and puts between
-/// nodes. Making and destroying one are collective. `synchronize` orders all accesses to all windows.
+/// Zeroed memory on every rank that all ranks can reach: by loads and stores within a node, by gets and puts
+/// between nodes. Making and destroying one are collective. `synchronize` orders all accesses to all windows.
 class Window {
  public:
   Window(const World& world, Size bytes);
@@ -17,8 +20,6 @@ class Window {
   Window& operator=(const Window&) = delete;
   ~Window();
 
-  /// Zeroes this rank's part of a new window.
-  void zero() const;
   /// A rank's memory, or null if the rank is on another node.
   [[nodiscard]] std::byte* address(int rank) const;
   void get(int rank, Size offset, std::span<std::byte> into, Requests& requests) const;
@@ -32,10 +33,9 @@ class Window {
 
  private:
   World world_;
-  Size bytes_;
   Buffer unshared_;
-  std::vector<std::byte*> on_node_;
-  MPI_Win shared_ = MPI_WIN_NULL, remote_ = MPI_WIN_NULL;
+  std::optional<NodeMemory> shared_;
+  MPI_Win remote_ = MPI_WIN_NULL;
 };
 
 }  // namespace torcc

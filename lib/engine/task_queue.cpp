@@ -20,10 +20,7 @@ std::vector<Range> merged(std::vector<Range> ranges) {
 
 }  // namespace
 
-TaskQueue::TaskQueue(const World& world) : world_(world), counters_(world, 2 * sizeof(Size)) {
-  // Shared memory need not start as zeros.
-  halts_before_ = settled(halts);
-}
+TaskQueue::TaskQueue(const World& world) : world_(world), counters_(world, 2 * sizeof(Size)) {}
 
 Size TaskQueue::fetch_and_add(Counter counter, Size increment) const {
   return counters_.fetch_and_add(0, counter * Size{sizeof(Size)}, increment);

@@ -143,7 +143,7 @@ Ceiling host_ceiling(bool mind_free_memory) {
   return ceiling;
 }
 
-/// MPICH backs the windows that a node's ranks share with files there, and a full one kills them with SIGBUS.
+/// The memory that a node's ranks share lies in files there, and a full one kills them with SIGBUS.
 double shared_memory_room() {
   std::error_code absent;
   return static_cast<double>(fs::space("/dev/shm", absent).available);
@@ -153,7 +153,7 @@ double shared_memory_room() {
 
 Size Resources::process_bytes() const {
   // Measured with MPICH and OpenBLAS, and rounded up. Each rank knows every other's share of every product.
-  constexpr Size libraries = 28 * mebibyte, per_rank = 13 * mebibyte, per_thread = 3 * mebibyte;
+  constexpr Size libraries = 28 * mebibyte, per_rank = 13 * mebibyte, per_thread = 7 * mebibyte;
   constexpr Size per_peer = 64 * kibibyte, growth = 4 * mebibyte;
   const Size at_start =
       std::max(libraries + ranks_per_node * per_rank, ranks_per_node * (measured_rank_bytes + growth));

@@ -20,7 +20,8 @@ struct Product {
   Size m, n, k;
 };
 /// Sides that leave remainders in any kernel, on both sides of the size at which libraries start to pack.
-constexpr auto products = std::to_array<Product>({{1, 1, 1}, {7, 5, 3}, {1, 93, 257}, {67, 45, 130}, {131, 197, 419}});
+constexpr auto products =
+    std::to_array<Product>({{1, 1, 1}, {7, 5, 3}, {1, 93, 257}, {67, 45, 130}, {131, 197, 419}, {211, 223, 41}});
 
 template <class Real>
 struct RandomMatrix {
@@ -103,7 +104,6 @@ bool reads_right(const Window& window, int rank) {
 void check_sums(const World& world) {
   constexpr Size turns = 8;
   const Window counter(world, word_bytes);
-  counter.zero();
   Window::synchronize(world);
   std::vector<Size> drawn(turns);
   for (Size& ticket : drawn) ticket = counter.fetch_and_add(0, 0, 1);

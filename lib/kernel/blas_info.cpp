@@ -10,10 +10,12 @@
 
 #include "core/stopwatch.hpp"
 #include "kernel/gemm.hpp"
+#include "kernel/winograd_gemm.hpp"
 
 namespace torcc {
+namespace {
 
-std::string blas_name() {
+std::string library_name() {
   const auto ask = [](const char* function) {
     auto* answer = reinterpret_cast<const char* (*)()>(dlsym(RTLD_DEFAULT, function));
     return std::string(answer != nullptr ? answer() : "");
@@ -26,6 +28,10 @@ std::string blas_name() {
   if (dladdr(dlsym(RTLD_DEFAULT, "dgemm_"), &library) == 0) return "a static library";
   return std::filesystem::path(library.dli_fname).filename();
 }
+
+}  // namespace
+
+std::string blas_name() { return library_name() + (has_idle_adders() ? ", and Winograd's for large products" : ""); }
 
 double measure_gemm_rate() {
   // The same work for each thread, as far as a few megabytes go.

@@ -7,6 +7,7 @@
 
 #include "core/error.hpp"
 #include "kernel/thin_gemm.hpp"
+#include "kernel/winograd_gemm.hpp"
 
 extern "C" {
 void sgemm_(const char*, const char*, const int*, const int*, const int*, const float*, const float*, const int*,
@@ -43,6 +44,7 @@ void one_thread(Size m, Size n, Size k, double alpha, MatrixView a, MatrixView b
   if (beta == 0 || beta == 1) {
     if (is_thin(m, n, k)) return thin_gemm(m, n, k, alpha, a, b, beta == 1, c);
     if (is_thin(n, m, k)) return thin_gemm(n, m, k, alpha, b.transpose(), a.transpose(), beta == 1, c.transpose());
+    if (repays_winograd(m, n, k)) return winograd_gemm(m, n, k, alpha, a, b, beta == 1, c);
   }
   in_pieces(m, call_limit(), [&](Range rows) {
     in_pieces(n, call_limit(), [&](Range columns) {

@@ -69,7 +69,6 @@ void Store::allocate_together(const std::vector<Tensor>& tensors) {
     bytes += bytes_of(tensor);
   }
   const auto window = std::make_shared<Window>(world_, bytes);
-  window->zero();
   for (const Tensor& tensor : tensors) held_[tensor].window = window;
 }
 

@@ -56,8 +56,6 @@ TEST_F(UnderALowCallLimit, WhatIsPutCanBeGot) {
 
 TEST(Window, HandsOutEachTicketOnce) {
   const Window window(world(), sizeof(Size));
-  window.zero();
-  Window::synchronize(world());
   const std::vector<Size> tickets =
       world().gather(std::vector{window.fetch_and_add(0, 0, 1), window.fetch_and_add(0, 0, 1)});
   std::vector<Size> expected(tickets.size());
