@@ -30,7 +30,7 @@ Lookahead lookahead_of(const Move& move) {
   const auto [first, second, outer, inner] = move.dimensions;
   if (inner.size * outer.size <= 2048) return {second.from_stride, second.to_stride};
   if (inner.from_stride != 1) return {128 / width(move.from.precision), 8 * outer.to_stride};
-  const Size rows = inner.size < 1000 ? 1 + 256 / inner.size : 0;
+  const Size rows = inner.size < 1000 ? 1 + 768 / inner.size : 0;
   return {rows * outer.from_stride, rows * outer.to_stride};
 }
 

@@ -81,6 +81,7 @@ struct Left {
       for (Real* first = values + rows.begin * row; first < values + rows.end * row; first += row) {
         prepare(first, first + length, lanes<Real>, third, alpha,
                 [&](auto sums) HWY_ATTR { return hn::SumOfLanes(tag, sums); });
+        // The tiles end with the last term, and not with its vector.
         first[steps] = first[length];
         first[steps + third] = first[length + third];
       }

@@ -1,6 +1,7 @@
 #include <gtest/gtest.h>
 
 #include <algorithm>
+#include <fstream>
 #include <numeric>
 
 #include "comm/window.hpp"
@@ -52,6 +53,32 @@ TEST_F(UnderALowCallLimit, WhatIsPutCanBeGot) {
     }
     EXPECT_EQ(got, numbers_of((rank + world().size() - 1) % world().size()));
   }
+}
+
+TEST(Window, StartsAsZerosAndKeepsUnequalPartsApart) {
+  const auto bytes_of = [](int rank) { return Size{rank % 3} * 2'500'001; };
+  const auto holds = [&](const Window& window, int rank, int value) {
+    const std::byte* memory = window.address(rank);
+    return memory == nullptr || std::count(memory, memory + bytes_of(rank), std::byte(value)) == bytes_of(rank);
+  };
+  const int me = world().rank();
+  const Window window(world(), bytes_of(me));
+  EXPECT_TRUE(holds(window, me, 0));
+  std::fill_n(window.address(me), bytes_of(me), std::byte(me + 1));
+  Window::synchronize(world());
+  for (int rank = 0; rank < world().size(); ++rank) EXPECT_TRUE(holds(window, rank, rank + 1)) << rank;
+}
+
+TEST(Window, LeavesNoFileForAKilledJobToStrand) {
+  const Window window(world(), 1);
+  std::ifstream maps("/proc/self/maps");
+  int shared = 0;
+  for (std::string line; std::getline(maps, line);) {
+    if (line.find("/dev/shm/torcc-") == std::string::npos) continue;
+    EXPECT_TRUE(line.ends_with("(deleted)")) << line;
+    ++shared;
+  }
+  EXPECT_EQ(shared, world().ranks_on_node() > 1 ? 1 : 0);
 }
 
 TEST(Window, HandsOutEachTicketOnce) {

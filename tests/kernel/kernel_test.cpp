@@ -2,11 +2,13 @@
 #include <hwy/targets.h>
 
 #include <algorithm>
+#include <cmath>
 #include <random>
 
 #include "kernel/gemm.hpp"
 #include "kernel/loops.hpp"
 #include "kernel/thin_gemm.hpp"
+#include "kernel/winograd_gemm.hpp"
 
 namespace torcc {
 namespace {
@@ -58,18 +60,24 @@ void check_random_move(std::mt19937& random) {
   ASSERT_EQ(to, expected);
 }
 
-TEST(Move, MatchesPlainLoopsOnEveryInstructionSet) {
+void on_every_instruction_set(void (*check)(std::mt19937&)) {
   for (const auto target : hwy::SupportedAndGeneratedTargets()) {
     hwy::SetSupportedTargetsForTest(target);
     std::mt19937 random(1);
+    check(random);
+  }
+  hwy::SetSupportedTargetsForTest(0);
+}
+
+TEST(Move, MatchesPlainLoopsOnEveryInstructionSet) {
+  on_every_instruction_set([](std::mt19937& random) {
     for (int trial = 0; trial < 100; ++trial) {
       check_random_move<double, double>(random);
       check_random_move<double, float>(random);
       check_random_move<float, double>(random);
       check_random_move<float, float>(random);
     }
-  }
-  hwy::SetSupportedTargetsForTest(0);
+  });
 }
 
 TEST(Loops, SplitKeepsNearlyAllOfAnFp64) {
@@ -91,20 +99,27 @@ TEST(Loops, ZeroOverAVanishingGapStaysZero) {
   EXPECT_THAT(values, testing::ElementsAre(0, 2, 3, 2));
 }
 
+template <class Real>
+MatrixView in_either_order(std::mt19937& random, const std::vector<Real>& values, Size rows, Size columns) {
+  const bool transposed = random() % 2 == 0;
+  return {values.data(), transposed ? rows : columns, transposed};
+}
+
+template <class Real>
+Real& element(MatrixView matrix, Size row, Size column) {
+  return *matrix.from(row, column).data.as<Real>();
+}
+
 /// The values are small integers, so any order of summation gives the same result.
 template <class Real>
 void check_gemm(std::mt19937& random, Size m, Size n, Size k, double beta) {
-  const auto view_of = [&](const std::vector<Real>& values, Size rows, Size columns) {
-    const bool transposed = random() % 2 == 0;
-    return MatrixView{values.data(), transposed ? rows : columns, transposed};
-  };
-  const auto at = [](MatrixView matrix, Size row, Size column) { return *matrix.from(row, column).data.as<Real>(); };
+  const auto at = element<Real>;
   const auto a = random_values<Real>(random, m * k);
   const auto b = random_values<Real>(random, k * n);
   auto c = random_values<Real>(random, m * n);
-  const MatrixView left = view_of(a, m, k);
-  const MatrixView right = view_of(b, k, n);
-  const MatrixView result = view_of(c, m, n);
+  const MatrixView left = in_either_order(random, a, m, k);
+  const MatrixView right = in_either_order(random, b, k, n);
+  const MatrixView result = in_either_order(random, c, m, n);
   std::vector<double> expected;
   for (Size e = 0; e < m * n; ++e) {
     expected.push_back(beta * at(result, e / n, e % n));
@@ -136,6 +151,69 @@ TEST(Gemm, ThinProductsMatchPlainLoops) {
       check_gemm<float>(random, m, n, k, trial % 2);
       check_gemm<double>(random, n, m, k, trial / 2 % 2);
     }
+  }
+}
+
+TEST(Gemm, LargeProductsMatchPlainLoops) {
+  std::mt19937 random(4);
+  for (const double beta : {0, 1, 3}) {
+    check_gemm<float>(random, 431, 417, 64, beta);
+    check_gemm<double>(random, 409, 450, 41, beta);
+  }
+}
+
+/// Rows and columns differ in size by up to 1e24, and some vanish. The result has a margin, which must stay as it is.
+template <class Real>
+void check_winograd(std::mt19937& random, Size m, Size n, Size k) {
+  const auto at = element<Real>;
+  const auto fill = [&](MatrixView matrix, Size lines) {
+    std::vector<double> norms(lines);
+    for (Size line = 0; line < lines; ++line) {
+      const double size = random() % 9 == 0 ? 0 : std::pow(10, std::uniform_real_distribution(-12., 12.)(random));
+      for (Size x = 0; x < k; ++x) {
+        at(matrix, line, x) = static_cast<Real>(size * std::uniform_real_distribution(-0.5, 1.)(random));
+        norms[line] = std::hypot(norms[line], at(matrix, line, x));
+      }
+    }
+    return norms;
+  };
+  std::vector<Real> a(m * k), b(k * n);
+  const MatrixView left = in_either_order(random, a, m, k), right = in_either_order(random, b, k, n);
+  const std::vector<double> row_norms = fill(left, m), column_norms = fill(right.transpose(), n);
+  std::vector<Real> c((m + 1) * (n + 1), NAN);
+  const MatrixView result{c.data(), n + 1};
+  winograd_gemm(m, n, k, 3, left, right, false, result);
+  winograd_gemm(m, n, k, -2, left, right, true, result);
+  ASSERT_EQ(std::ranges::count_if(c, [](Real value) { return std::isnan(value); }), m + n + 1);
+  const double tolerance = (20 + 2 * std::sqrt(k)) * std::numeric_limits<Real>::epsilon();
+  for (Size e = 0; e < m * n; ++e) {
+    long double expected = 0;
+    for (Size x = 0; x < k; ++x) expected += static_cast<long double>(at(left, e / n, x)) * at(right, x, e % n);
+    ASSERT_NEAR(at(result, e / n, e % n), expected, tolerance * row_norms[e / n] * column_norms[e % n])
+        << m << ' ' << n << ' ' << k;
+  }
+}
+
+TEST(Gemm, WinogradErrsOnlyByTheNormsOfARowAndAColumn) {
+  on_every_instruction_set([](std::mt19937& random) {
+    const auto size = [&](Size most) { return 1 + static_cast<Size>(random() % most); };
+    // The first three are cut along one side each.
+    std::vector<std::array<Size, 3>> sides{{2500, 7, 20}, {6, 900, 380}, {11, 70, 1601}, {1, 1, 1}, {5, 64, 2}};
+    while (sides.size() < 25) sides.push_back({size(70), size(140), size(60)});
+    for (const auto [m, n, k] : sides) {
+      check_winograd<float>(random, m, n, k);
+      check_winograd<double>(random, m, n, k);
+    }
+  });
+}
+
+TEST(Gemm, WinogradPassesOnWhatIsNotFinite) {
+  for (const float bad : {NAN, INFINITY}) {
+    const std::vector<float> a{1, bad, 2, 1, 2, 3}, b{1, 1, 1};
+    std::vector<float> c(2);
+    winograd_gemm(2, 1, 3, 1, {a.data(), 3}, {b.data(), 1}, false, {c.data(), 1});
+    EXPECT_FALSE(std::isfinite(c[0]));
+    EXPECT_EQ(c[1], 6);
   }
 }
 
